@@ -1,0 +1,1 @@
+"""The forward passes and the training loop that all commands share."""

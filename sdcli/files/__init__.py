@@ -1,0 +1,1 @@
+"""The three safetensors formats: checkpoint, masks and data pack."""

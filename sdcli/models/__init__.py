@@ -1,0 +1,1 @@
+"""Backbones, scorers, heads and objectives, and the operations under them."""
