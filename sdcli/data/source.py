@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sdcli.data.benchmarks import BENCHMARKS, load_benchmark
 from sdcli.data.demo import demo_graphs
 from sdcli.data.flags import ReadFlags
 from sdcli.files.pack import load_pack
@@ -52,6 +53,10 @@ def load_data(
     """Read `source`. With `like`, molecules get that model's features and hydrogens."""
     if source == "demo":
         return Dataset(demo_graphs(), "demo", None, True, {})
+    if isinstance(source, str) and source in BENCHMARKS:
+        return Dataset(load_benchmark(source), source, None, True, {})
+    if isinstance(source, Graphs):
+        return Dataset(source, "memory", None, False, {})
     path = Path(str(source))
     return Dataset(load_pack(path), path.stem, path, False, {}, (path,))
 
