@@ -166,6 +166,8 @@ class Graphs:
     """G."""
     node_names: Texts | None = None
     """N: the user's node ids."""
+    atom_order: Array | None = None
+    """int32, N: each node's place among its SMILES's atoms, where the input had its own order."""
 
     def __len__(self) -> int:
         return len(self.graph_id)
@@ -201,6 +203,7 @@ class Graphs:
             names=None if self.names is None else self.names.take(rows),
             smiles=None if self.smiles is None else self.smiles.take(rows),
             node_names=None if self.node_names is None else self.node_names.take(nodes),
+            atom_order=_pick(self.atom_order, nodes),
         )
 
     def with_ids(self, graph_id: Array) -> "Graphs":
@@ -212,6 +215,17 @@ class Graphs:
     def global_edge_index(self) -> Array:
         """int64, 2 × E, with nodes numbered across all graphs."""
         return self.edge_index + np.repeat(self.node_ptr[:-1], np.diff(self.edge_ptr))
+
+    def graph_with_stray_edge(self) -> int | None:
+        """The position of the first graph with an edge that points outside it."""
+        filled = np.flatnonzero(np.diff(self.edge_ptr))
+        if not len(filled):
+            return None
+        # Read as unsigned, a negative node is too high as well.
+        ends = self.edge_index.view(np.uint32)
+        highest = np.maximum.reduceat(ends, self.edge_ptr[filled], axis=1)
+        stray = (highest >= np.diff(self.node_ptr)[filled].clip(max=2**31)).any(0)
+        return int(filled[stray.argmax()]) if stray.any() else None
 
 
 def _pick(array: Array | None, rows: Array | slice) -> Array | None:

@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sdcli.data.reading import DataNotFoundError
 from sdcli.errors import InputError, SdError
 from sdcli.feedback import progress
+from sdcli.files.outputs import atomic_write
 from sdcli.files.pack import load_pack, save_pack
 from sdcli.files.references import content_hash, graphs_hash, labels_hash
 from sdcli.graphs import Graphs
@@ -94,6 +96,10 @@ def _from_published_file(name: str) -> Graphs:
     with tempfile.TemporaryDirectory() as folder:
         download = _download(name, Path(folder))
         graphs = _parse(name, download, BENCHMARKS[name].url)
+        with suppress(SdError, OSError):
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(cached) as temporary:
+                temporary.write_bytes(download.read_bytes())
     return graphs
 
 
@@ -131,7 +137,7 @@ def _download(name: str, folder: Path) -> Path:
     except OSError as error:
         places = local_files(name)
         other = "" if len(places) > 1 else ", or in a folder that SD_DATA names"
-        raise InputError(
+        raise DataNotFoundError(
             f"{name}: {benchmark.file} is not here, and its download failed "
             f"({type(error).__name__}). Fetch {benchmark.url} and put it at {places[0]}{other}."
         ) from error

@@ -69,7 +69,9 @@ def _spelled_out(features: Features, codes: Array) -> Array:
 def _categories(
     codes: Array, found: tuple[str, ...], wanted: tuple[str, ...], source: str, what: str, kind: str
 ) -> Array:
-    places = {symbol: place for place, symbol in enumerate(wanted)}
+    places = _by_number(found, wanted, f"{source}: its {kind}") or {
+        symbol: place for place, symbol in enumerate(wanted)
+    }
     other = places.get("*", UNKNOWN)
     mapped, counts = translate(codes, np.array([places.get(it, other) for it in found]))
     unseen = {it: int(n) for it, n in zip(found, counts, strict=True) if n and it not in places}
@@ -87,18 +89,9 @@ def _classes(graphs: Graphs, wanted: tuple[str, ...], source: str) -> Graphs:
     if graphs.y is None or found == wanted:
         return replace(graphs, class_names=wanted)
     places = {label_key(name): place for place, name in enumerate(wanted)}
-    numbers = {str(place): place for place in range(len(wanted))}
-    keys = set(map(label_key, found))
     # Graph formats number their classes. A 1 beside a SMILES is a claim, which may mean either.
-    if (
-        not graphs.chemistry
-        and keys
-        and keys <= set(numbers)
-        and all(number_in(it) is None for it in places)
-    ):
-        places = numbers
-        meaning = ", ".join(f"{place} as {name}" for place, name in enumerate(wanted))
-        warn(f"{source}: its labels are taken as the model's class numbers: {meaning}.")
+    if not graphs.chemistry:
+        places = _by_number(found, wanted, f"{source}: its labels") or places
     table = np.array([places.get(label_key(name), UNKNOWN) for name in found], np.int64)
     y, counts = translate(graphs.y, table)
     unseen = {found[code]: int(counts[code]) for code in np.flatnonzero((table < 0) & (counts > 0))}
@@ -108,6 +101,19 @@ def _classes(graphs: Graphs, wanted: tuple[str, ...], source: str) -> Graphs:
             f"Its classes are {', '.join(wanted)}."
         )
     return replace(graphs, y=y, class_names=wanted)
+
+
+def _by_number(found: tuple[str, ...], wanted: tuple[str, ...], what: str) -> dict[str, int] | None:
+    """Where the data only numbers what the model names, the numbers are places in its list."""
+    numbers = {str(place): place for place in range(len(wanted))}
+    if not found or not set(found) <= set(numbers):
+        return None
+    if any(number_in(label_key(name)) is not None for name in wanted):
+        return None
+    meaning = ", ".join(f"{place} as {name}" for place, name in enumerate(wanted[:_SHOWN]))
+    more = ", ..." if len(wanted) > _SHOWN else ""
+    warn(f"{what} are numbers, taken in the model's order: {meaning}{more}.")
+    return numbers
 
 
 def _tally(counts: dict[str, int]) -> str:

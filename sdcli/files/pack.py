@@ -22,6 +22,7 @@ def save_pack(path: Path, graphs: Graphs) -> None:
         name: getattr(graphs, name)
         for name in ("graph_id", "node_ptr", "edge_ptr", "edge_index", "y", "truth", "part", "line")
     }
+    tensors["atom_order"] = graphs.atom_order
     for name, features in (("node", graphs.nodes), ("edge", graphs.edges)):
         tensors |= {f"{name}_codes": features.codes, f"{name}_values": features.values}
     for name in _TEXTS:
@@ -55,6 +56,7 @@ def load_pack(path: StrPath) -> Graphs:
             names=_texts(file, "names", count),
             smiles=_texts(file, "smiles", count),
             node_names=_texts(file, "node_names", nodes),
+            atom_order=file.optional("atom_order", "int32", nodes),
         )
         _check(file, graphs)
     return graphs
@@ -82,8 +84,5 @@ def _check(file: Contents, graphs: Graphs) -> None:
     if (np.diff(graphs.graph_id) <= 0).any():
         raise file.damaged("tensor 'graph_id' does not ascend")
     # The kernels index memory with these numbers.
-    has_edges = np.diff(graphs.edge_ptr) > 0
-    if has_edges.any():
-        highest = np.maximum.reduceat(graphs.edge_index, graphs.edge_ptr[:-1][has_edges], axis=1)
-        if graphs.edge_index.min() < 0 or (highest >= np.diff(graphs.node_ptr)[has_edges]).any():
-            raise file.damaged("an edge points outside its graph")
+    if graphs.graph_with_stray_edge() is not None:
+        raise file.damaged("an edge points outside its graph")

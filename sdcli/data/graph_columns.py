@@ -1,0 +1,74 @@
+"""What tables of nodes and graphs say about each whole graph."""
+
+import numpy as np
+
+from sdcli.data.labels import LABEL_NAMES, label_column, label_key
+from sdcli.data.parts import parts_from_cells, split_column
+from sdcli.data.reading import NODE_LEVEL, Reading, quoted
+from sdcli.data.tables import Table
+from sdcli.errors import InputError
+from sdcli.graphs import Array
+
+
+class GraphColumns:
+    """A graph's label and split: in the graph table, or else repeated on each of its nodes."""
+
+    def __init__(
+        self, nodes: Table, graphs: Table | None, owner: Array, count: int, reading: Reading
+    ) -> None:
+        self.nodes, self.graphs, self.owner, self.reading = nodes, graphs, owner, reading
+        self.first_node = np.full(count, -1)
+        present, first = np.unique(owner, return_index=True)
+        self.first_node[present[present >= 0]] = first[present >= 0]
+        for row, fault in (graphs.faults if graphs is not None else {}).items():
+            reading.reject(row, self.place(row), fault)
+
+    def place(self, graph: int) -> str:
+        if self.graphs is not None and graph < len(self.graphs):
+            return self.graphs.place(graph)
+        return self.nodes.place(int(self.first_node[graph]))
+
+    def labels(self) -> list[str] | None:
+        named = self.reading.flags.get("label_column")
+        if self.graphs is not None:
+            column = label_column(self.graphs, self.reading)
+            if column is not None:
+                return self._padded(self.graphs.numeric_spelling(column))
+        column = (
+            self.nodes.named(named, "--label-column") if named else self.nodes.find(LABEL_NAMES)
+        )
+        if column is None:
+            return None
+        name, cells = self.nodes.names[column], self._from_nodes(column)
+        if cells is not None:
+            self.nodes.take((), name)
+        elif "ignore_labels" not in self.reading.flags:
+            self.reading.refuse_labels(f"{quoted(name)} differs within a graph, and {NODE_LEVEL}")
+        return cells
+
+    def part(self) -> Array | None:
+        table = self.nodes if self.graphs is None else self.graphs
+        column = split_column(table, self.reading)
+        if column is None:
+            return None
+        cells = self._from_nodes(column) if self.graphs is None else table.columns[column]
+        if cells is None:
+            raise InputError(
+                f"{table.source}: the split differs within a graph, and {NODE_LEVEL}. "
+                "Give each graph one split."
+            )
+        return parts_from_cells(self._padded(cells), self.place, self.reading)
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        return cells + [""] * (len(self.first_node) - len(cells))
+
+    def _from_nodes(self, column: int) -> list[str] | None:
+        """Each graph's one value, on any of its nodes; None if some graph has two."""
+        values = [""] * len(self.first_node)
+        cells = self.nodes.numeric_spelling(column)
+        for graph, cell in dict.fromkeys(zip(self.owner.tolist(), cells, strict=True)):
+            if graph >= 0 and cell and graph not in self.reading.rejected:
+                if values[graph] and label_key(values[graph]) != label_key(cell):
+                    return None
+                values[graph] = cell
+        return values
