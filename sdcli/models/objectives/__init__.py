@@ -1,0 +1,1 @@
+"""Training methods, listed in `sdcli.registry.METHODS`. Each is a loss and a schedule."""

@@ -1,0 +1,21 @@
+import torch
+from torch import Tensor
+
+from sdcli.models import ops
+from sdcli.models.batch import Batch
+from sdcli.models.scorers.base import Scorer
+
+
+class EdgeScorer(Scorer):
+    """Scores [h_source; h_target] (Eq. 93). An undirected edge gets the mean of both directions."""
+
+    on_edges = True
+
+    def widen(self, h: Tensor, batch: Batch, dropout: float) -> Tensor:
+        # W [a; b] = W_left a + W_right b, and there are fewer nodes than edges.
+        halves = ops.linear(h, torch.cat(self.wide.weight.chunk(2, dim=1)), None)
+        return ops.pair_norm_relu(halves, batch, dropout)
+
+    def mask(self, a: Tensor, batch: Batch) -> Tensor:
+        assert batch.reverse is not None
+        return (a + a.index_select(0, batch.reverse)) / 2

@@ -1,0 +1,3 @@
+scorer: node
+methods:
+  gsat: {beta: 1.0}
