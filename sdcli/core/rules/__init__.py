@@ -1,0 +1,1 @@
+"""Calibration rules, listed in `sdcli.registry.RULES`."""
