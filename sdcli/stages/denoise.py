@@ -1,0 +1,56 @@
+from typing import Unpack
+
+from sdcli.core.device import computing_on
+from sdcli.data.flags import ReadFlags
+from sdcli.data.source import DataSource
+from sdcli.errors import InputError
+from sdcli.files.masks import load_masks
+from sdcli.files.outputs import number_part
+from sdcli.places import StrPath
+from sdcli.stages.model_source import UserModel, open_model
+from sdcli.stages.results import MasksResult, write_masks
+from sdcli.stages.rule_choice import build_rule, choose_rule
+from sdcli.stages.selection import graphs_of_masks, select_graphs
+
+
+def denoise(
+    ckpt: StrPath | None = None,
+    *,
+    masks: StrPath | None = None,
+    data: DataSource | None = None,
+    split: str | None = None,
+    eta: float | None = None,
+    rule: str | None = None,
+    model: UserModel | None = None,
+    out: StrPath | None = None,
+    out_dir: StrPath | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    **flags: Unpack[ReadFlags],
+) -> MasksResult:
+    """Explain, explain again under that mask, and lower the edges that moved.
+
+    `masks` is an earlier file of the same model, whose graphs and passes are reused.
+    `eta` and `rule` default to the checkpoint's own, once it has them, else to 1 and `sd`.
+    """
+    with computing_on(device, threads) as chosen:
+        source = open_model(ckpt, model)
+        rule, eta = choose_rule(source, rule, eta)
+        first = second = None
+        if masks is None:
+            selection = select_graphs(source, data, split, flags, threads)
+        else:
+            earlier = load_masks(masks)
+            source.check_made(earlier)
+            if split not in (None, earlier.header.split):
+                raise InputError(
+                    f"{masks}: it holds the {earlier.header.split} split, not {split}. "
+                    "Drop --split or --masks."
+                )
+            selection = graphs_of_masks(earlier, source, data, flags, threads)
+            first, second = earlier.first, earlier.second
+        path = selection.plan_masks(source, f"{rule}-eta{number_part(eta)}", out, out_dir, masks)
+        source.warn_if_adapted_otherwise(rule, eta)
+        built = build_rule(rule, source, source.runner(selection.graphs, chosen))
+        results = built.denoise(selection.graphs, eta, first, second)
+    return write_masks(path, selection.masks(source, "denoise", results, rule, eta))
