@@ -34,7 +34,7 @@ class _ArraysOnly(pickle.Unpickler):
         allowed = {
             ("numpy", "ndarray"): np.ndarray,
             ("numpy", "dtype"): np.dtype,
-            ("numpy.core.multiarray", "_reconstruct"): multiarray._reconstruct,  # type: ignore[attr-defined]
+            ("numpy.core.multiarray", "_reconstruct"): multiarray._reconstruct,
             ("numpy.core.numeric", "_frombuffer"): numeric._frombuffer,  # type: ignore[attr-defined]
             # Protocol 2 has no opcode for bytes, so Python 3 spells them as a call.
             ("_codecs", "encode"): lambda text, _: text.encode("latin1"),
@@ -93,7 +93,7 @@ def _molecules(path: Path, id_column: str, elements: tuple[str, ...], smarts: st
         truth.append(marked[edges[-1]].all(0))
     return Graphs(
         node_ptr=pointers(np.array(sizes)),
-        edge_ptr=pointers(np.array([len(it) for it in truth])),
+        edge_ptr=pointers(np.array([it.shape[1] for it in edges])),
         edge_index=np.concatenate(edges, 1).astype(np.int32),
         nodes=Features(Layout(elements), np.array(codes, np.int16)),
         graph_id=np.arange(len(rows), dtype=np.int64),

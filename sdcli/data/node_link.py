@@ -165,7 +165,7 @@ def _records(item: Any) -> tuple[list[Record], list[Record], Record]:
 
 def _flat(attributes: dict[str, Any], ids: tuple[str, ...], unused: str = "") -> Record:
     """A list of features becomes a column for each item."""
-    record = {}
+    record: Record = {}
     for key, value in attributes.items():
         if isinstance(value, list) and key not in ids:
             record |= {f"{key}[{index}]": _cell(it) for index, it in enumerate(value)}

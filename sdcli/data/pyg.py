@@ -141,8 +141,9 @@ def _features(blocks: list[Array | None], rows: list[int], name: str, reading: R
         found = 0 if block is None else block.shape[1]
         if count and found != width:
             reading.reject(row, _place(row), f"{name} has width {found}, not {width}")
-        fits = block is not None and found == width
-        filled.append(block if fits else np.zeros((count, width), np.float32))
+        if block is None or found != width:
+            block = np.zeros((count, width), np.float32)
+        filled.append(block)
     return numbered(np.concatenate(filled))
 
 

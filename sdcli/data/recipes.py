@@ -83,7 +83,7 @@ def _without_hydrogens(graphs: Graphs) -> Graphs:
     hydrogen, ends = _is_hydrogen(graphs), graphs.global_edge_index()
     kept = np.ones(graphs.node_count, bool)
     kept[ends[0, hydrogen[ends[0]] & ~hydrogen[ends[1]]]] = False
-    kept_edges, before = kept[ends].all(0), pointers(kept)
+    kept_edges, before = kept[ends[0]] & kept[ends[1]], pointers(kept)
     node_ptr, edge_ptr = before[graphs.node_ptr], pointers(kept_edges)[graphs.edge_ptr]
     edge_index = before[ends[:, kept_edges]] - np.repeat(node_ptr[:-1], np.diff(edge_ptr))
     return replace(
@@ -145,4 +145,5 @@ def _from_smiles(graphs: Graphs, chemistry: Chemistry, reading: Reading) -> Grap
 
 
 def _heavy_edges(graphs: Graphs) -> Array:
-    return ~_is_hydrogen(graphs)[graphs.global_edge_index()].any(0)
+    source, target = _is_hydrogen(graphs)[graphs.global_edge_index()]
+    return ~(source | target)

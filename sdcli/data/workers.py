@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 from sdcli.errors import SdError
 from sdcli.places import PACKAGE
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _SERVE = "from sdcli.data.workers import serve; serve()"
 
