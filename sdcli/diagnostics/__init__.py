@@ -1,0 +1,1 @@
+"""The paper's analysis of self-inconsistency, as functions of arrays."""
