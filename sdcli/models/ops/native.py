@@ -12,22 +12,25 @@ from sdcli.models.ops.compiler import kernels
 from sdcli.models.ops.plain import GRAPH_NORM_EPS
 
 Gradients = tuple[Tensor | None, ...]
+_NEVER_READ = 64
 
 
 def _call(kernel: str, *arguments: Tensor | float | None) -> None:
     """Pass tensors as pointers, ints as int64 and floats as doubles, after the thread count."""
-    dense = [it.contiguous() if isinstance(it, Tensor) else it for it in arguments]
-    converted = [
-        c_void_p(it.data_ptr())
-        if isinstance(it, Tensor)
-        else None
-        if it is None
-        else c_double(it)
-        if isinstance(it, float)
-        else c_int64(it)
-        for it in dense
-    ]
-    if getattr(kernels(), kernel)(c_int64(torch.get_num_threads()), *converted):
+    converted: list[object] = [c_int64(torch.get_num_threads())]
+    kept_alive = []
+    for argument in arguments:
+        if argument is None:
+            converted.append(None)
+        elif isinstance(argument, int):
+            converted.append(c_int64(argument))
+        elif isinstance(argument, float):
+            converted.append(c_double(argument))
+        else:
+            kept_alive.append(argument.contiguous())
+            # An empty tensor has no address, but to a kernel NULL means "not given".
+            converted.append(c_void_p(kept_alive[-1].data_ptr() or _NEVER_READ))
+    if getattr(kernels(), kernel)(*converted):
         raise MemoryError
 
 

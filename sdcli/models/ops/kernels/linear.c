@@ -34,40 +34,48 @@ INLINE void pack(float *restrict panels, const float *restrict b, i64 depth, i64
         }
 }
 
+#define EACH_TILE_ROW(r) PRAGMA(GCC unroll 6) for (int r = 0; r < TILE; r++)
+
+/* Kept out of line and rolled up: otherwise the compiler spills the sums from their registers. */
+static __attribute__((noinline)) void multiply_tile(float *to, i64 to_stride, const float *add,
+                                                    i64 add_stride, const float *const *a_row,
+                                                    i64 depth_stride, const vec *b, i64 depth) {
+    vec left[TILE], right[TILE];
+    EACH_TILE_ROW(r) left[r] = right[r] = (vec){0};
+    PRAGMA(GCC unroll 1)
+    for (i64 at = 0; depth > 0; depth--, at += depth_stride, b += 2)
+        EACH_TILE_ROW(r) left[r] += a_row[r][at] * b[0], right[r] += a_row[r][at] * b[1];
+    if (add) EACH_TILE_ROW(r) {
+        const vec *row = (const vec *)(add + r * add_stride);
+        left[r] += row[0], right[r] += row[1];
+    }
+    EACH_TILE_ROW(r) {
+        vec *row = (vec *)(to + r * to_stride);
+        row[0] = left[r], row[1] = right[r];
+    }
+}
+
 /* out = start + a * panels. `start` is NULL, one row for all (stride 0), or `out` itself. */
-INLINE void multiply(float *out, i64 rows, i64 columns, const float *a, i64 row_stride,
+static void multiply(float *out, i64 rows, i64 columns, const float *a, i64 row_stride,
                      i64 depth_stride, const float *panels, i64 depth, const float *start,
                      i64 start_stride) {
     for (i64 top = 0; top < rows; top += TILE) {
         i64 height = smaller(TILE, rows - top);
         const float *a_row[TILE];
-        for (int r = 0; r < TILE; r++) a_row[r] = a + (top + smaller(r, height - 1)) * row_stride;
+        EACH_TILE_ROW(r) a_row[r] = a + (top + smaller(r, height - 1)) * row_stride;
         for (i64 first = 0; first < columns; first += PANEL) {
             const vec *b = (const vec *)(panels + first * depth);
-            vec sum[TILE][2] = {0};
-            PRAGMA(GCC unroll 4)
-            for (i64 k = 0; k < depth; k++) {
-                vec left = b[2 * k], right = b[2 * k + 1];
-                PRAGMA(GCC unroll 6)
-                for (int r = 0; r < TILE; r++) {
-                    float factor = a_row[r][k * depth_stride];
-                    sum[r][0] += factor * left, sum[r][1] += factor * right;
-                }
-            }
+            const float *add = start ? start + top * start_stride + first : NULL;
+            float *to = out + top * columns + first, spare[TILE * PANEL];
             i64 breadth = smaller(PANEL, columns - first);
-            PRAGMA(GCC unroll 6)
-            for (int r = 0; r < TILE; r++) {
-                if (r >= height) break;
-                float *to = out + (top + r) * columns + first;
-                const float *add = start ? start + (top + r) * start_stride + first : NULL;
-                if (breadth == PANEL) {
-                    if (add) sum[r][0] += ((vec *)add)[0], sum[r][1] += ((vec *)add)[1];
-                    ((vec *)to)[0] = sum[r][0], ((vec *)to)[1] = sum[r][1];
-                } else {
-                    vec row[2] = {sum[r][0], sum[r][1]};
-                    for (i64 c = 0; c < breadth; c++) to[c] = ((float *)row)[c] + (add ? add[c] : 0);
-                }
+            if (height == TILE && breadth == PANEL) {
+                multiply_tile(to, columns, add, start_stride, a_row, depth_stride, b, depth);
+                continue;
             }
+            multiply_tile(spare, PANEL, NULL, 0, a_row, depth_stride, b, depth);
+            for (i64 r = 0; r < height; r++)
+                for (i64 c = 0; c < breadth; c++)
+                    to[r * columns + c] = spare[r * PANEL + c] + (add ? add[r * start_stride + c] : 0);
         }
     }
 }

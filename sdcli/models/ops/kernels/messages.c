@@ -99,15 +99,19 @@ int gated_forward(i64 parts, float *out, const float *terms, const float *w, con
 INLINE float return_gated(float *restrict dterms, float *restrict dedge, const float *back,
                           const float *terms, float weight, const float *edge, const i64 *source,
                           const i64 *target, i64 e, i64 width) {
-    float total = 0;
-    EACH_COLUMN_SUMMING(c, total) {
+    /* The sigmoid's loop vectorises only when it has no sum and no scattered store in it. */
+    float dgate[width], dvalue[width], pull[width], total = 0;
+    EACH_COLUMN(c) {
         float gate = sigmoid(terms[KEY + c] + terms[QUERY + c] + EDGE_TERM(0));
-        float passed = back[c] * gate, pull = passed * (terms[VALUE + c] + EDGE_TERM(1));
-        float dgate = weight * pull * (1 - gate), dvalue = weight * passed;
-        dterms[KEY + c] += dgate, dterms[QUERY + c] += dgate, dterms[VALUE + c] += dvalue;
-        if (edge) dedge[2 * e * width + c] = dgate, dedge[(2 * e + 1) * width + c] = dvalue;
-        total += pull;
+        float passed = back[c] * gate;
+        pull[c] = passed * (terms[VALUE + c] + EDGE_TERM(1));
+        dgate[c] = weight * pull[c] * (1 - gate), dvalue[c] = weight * passed;
     }
+    float *key = dterms + KEY, *query = dterms + QUERY, *value = dterms + VALUE;
+    EACH_COLUMN(c) key[c] += dgate[c], query[c] += dgate[c], value[c] += dvalue[c];
+    if (edge)
+        EACH_COLUMN(c) dedge[2 * e * width + c] = dgate[c], dedge[(2 * e + 1) * width + c] = dvalue[c];
+    EACH_COLUMN_SUMMING(c, total) total += pull[c];
     return total;
 }
 
