@@ -9,6 +9,8 @@ from sdcli.cli.terminal import say
 if TYPE_CHECKING:
     from sdcli.stages.pack import PackResult
 
+_SHOWN = 16
+
 
 def command(
     data: Annotated[
@@ -37,12 +39,19 @@ def _show(result: "PackResult") -> None:
         f"Wrote {result.path}: {result.graphs:,} graphs, {result.nodes:,} nodes, "
         f"{result.edges:,} directed edges{truth}"
     )
-    say(f"Features: {result.node_features} on nodes, {result.edge_features} on edges")
+    for what, layout in (("Node", result.node_layout), ("Edge", result.edge_layout)):
+        kinds = (("categories", layout.vocabulary), ("numbers", layout.columns))
+        parts = [f"{kind} {_first(names)}" for kind, names in kinds if names]
+        say(f"{what} features ({layout.width}): {'; '.join(parts) or 'none'}")
     if result.classes:
         missing = f"; {result.unlabelled:,} without a label" if result.unlabelled else ""
         say(f"Classes: {_counts(result.classes)}{missing}")
     if result.split:
         say(f"Split: {_counts(result.split)}")
+
+
+def _first(names: tuple[str, ...]) -> str:
+    return ", ".join(names[:_SHOWN]) + (", ..." if len(names) > _SHOWN else "")
 
 
 def _counts(counts: dict[str, int]) -> str:

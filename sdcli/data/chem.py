@@ -30,6 +30,9 @@ BOND_TYPES = ("single", "double", "triple", "aromatic", "*")
 BOND_COLUMNS = ("conjugated", "ring")
 _BOND_CODES = {getattr(Chem.BondType, it.upper()): code for code, it in enumerate(BOND_TYPES[:-1])}
 _DENSE_ATOMS = 300
+_SCAFFOLD_ATOMS = 500
+_WRITTEN_ATOMS = 5_000
+"""RDKit writes SMILES by recursion, and a long enough chain overflows its stack."""
 _ALL_MATCHES = 10_000_000
 
 
@@ -90,6 +93,8 @@ def _finish(mol: Mol, hydrogens: bool, smiles: str | None) -> Mol:
 
 def smiles_and_order(mol: Mol) -> tuple[str, list[int]]:
     """A SMILES, and each atom's place in it."""
+    if mol.GetNumAtoms() > _WRITTEN_ATOMS:
+        return "", list(range(mol.GetNumAtoms()))
     smiles = Chem.MolToSmiles(mol)
     written = mol.GetProp("_smilesAtomOutputOrder").strip("[],").split(",")
     return smiles, np.argsort(list(map(int, written))).tolist()
@@ -167,6 +172,9 @@ def scaffold_of(mol: Mol) -> str:
     """The Bemis-Murcko scaffold, without stereochemistry; empty for a molecule with no ring."""
     if not mol.GetRingInfo().NumRings():
         return ""
+    if mol.GetNumHeavyAtoms() > _SCAFFOLD_ATOMS:
+        # RDKit's search is cubic in the atoms, so giants are grouped by their size alone.
+        return f"{mol.GetNumHeavyAtoms()} atoms, {mol.GetRingInfo().NumRings()} rings"
     scaffold = Chem.MurckoDecompose(Chem.RemoveAllHs(mol))
     scaffold.UpdatePropertyCache(strict=False)
     Chem.FastFindRings(scaffold)
@@ -177,13 +185,13 @@ def fragment_of(mol: Mol, ends: Array) -> str:
     """The SMILES of the bonds that join these pairs of atoms, 2 × B."""
     bonds = [mol.GetBondBetweenAtoms(*pair) for pair in ends.T.tolist()]
     chosen = [bond.GetIdx() for bond in bonds if bond is not None]
-    if not chosen:
-        return ""
     atoms = np.unique(ends).tolist()
+    if not chosen or len(atoms) > _WRITTEN_ATOMS:
+        return ""
     # Part of an aromatic ring is no valid SMILES, so such bonds are written single and double.
     mol = Chem.Mol(mol)
     Chem.Kekulize(mol, clearAromaticFlags=True)
-    smiles = Chem.MolFragmentToSmiles(mol, atoms, chosen, isomericSmiles=False)
+    smiles = Chem.MolFragmentToSmiles(mol, atoms, chosen, isomericSmiles=False, canonical=False)
     with quiet():
         again = Chem.MolFromSmiles(smiles)
     return str(smiles if again is None else Chem.MolToSmiles(again))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sdcli.data.labels import LABEL_NAMES, label_column, label_key
-from sdcli.data.parts import parts_from_cells, split_column
+from sdcli.data.parts import parts_from_cells, set_split_aside, split_column
 from sdcli.data.reading import NODE_LEVEL, Reading, quoted
-from sdcli.data.tables import Table
+from sdcli.data.tables import Table, name_key
 from sdcli.errors import InputError
 from sdcli.graphs import Array
 
@@ -29,26 +29,33 @@ class GraphColumns:
         return self.nodes.place(int(self.first_node[graph]))
 
     def labels(self) -> list[str] | None:
-        named = self.reading.flags.get("label_column")
-        if self.graphs is not None:
-            column = label_column(self.graphs, self.reading)
-            if column is not None:
-                return self._padded(self.graphs.numeric_spelling(column))
-        column = (
-            self.nodes.named(named, "--label-column") if named else self.nodes.find(LABEL_NAMES)
-        )
+        nodes, graphs, flags = self.nodes, self.graphs, self.reading.flags
+        named = flags.get("label_column")
+        column = nodes.find((name_key(named),) if named else LABEL_NAMES)
+        repeated = None if column is None else self._from_nodes(column)
+        cells = None
+        if graphs is not None and not (named and repeated and not graphs.matching(name_key(named))):
+            if (listed := label_column(graphs, self.reading)) is not None:
+                cells = self._padded(graphs.numeric_spelling(listed))
+        elif named and column is None:
+            column = nodes.named(named, "--label-column")
+            cells = repeated = self._from_nodes(column)
+        else:
+            cells = repeated
         if column is None:
-            return None
-        name, cells = self.nodes.names[column], self._from_nodes(column)
-        if cells is not None:
-            self.nodes.take((), name)
-        elif "ignore_labels" not in self.reading.flags:
-            self.reading.refuse_labels(f"{quoted(name)} differs within a graph, and {NODE_LEVEL}")
+            return cells
+        if repeated is not None and repeated == cells:
+            # As a feature, a graph's label would give the answer away.
+            nodes.take((), nodes.names[column])
+        elif cells is None and repeated is None and "ignore_labels" not in flags:
+            name = quoted(nodes.names[column])
+            self.reading.refuse_labels(f"{name} differs within a graph, and {NODE_LEVEL}")
         return cells
 
     def part(self) -> Array | None:
         table = self.nodes if self.graphs is None else self.graphs
         column = split_column(table, self.reading)
+        set_split_aside(self.nodes)
         if column is None:
             return None
         cells = self._from_nodes(column) if self.graphs is None else table.columns[column]

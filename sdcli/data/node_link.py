@@ -68,6 +68,8 @@ def _key_order(name: str) -> tuple[str, int]:
 
 def read(path: Path, reading: Reading) -> Graphs:
     documents = list(_documents(read_text(path), path))
+    if not documents:
+        raise InputError(f"{path}: the file is empty. Check the path.")
     items = [graph for _, document in documents for graph in _graphs_in(document)]
     if not any(isinstance(it, dict) and "nodes" in it for it in items):
         raise InputError(

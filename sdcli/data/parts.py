@@ -25,12 +25,17 @@ def splits_by_column(reading: Reading) -> bool:
     return "split_column" in reading.flags or reading.flags.get("split_by") == "column"
 
 
+def set_split_aside(table: Table) -> None:
+    """A column of train and test is neither a feature nor a label, even when it is not used."""
+    column = table.find(SPLIT_NAMES)
+    if column is not None and any(name_key(it) in _SPELLINGS for it in table.columns[column][:10]):
+        table.take(SPLIT_NAMES)
+
+
 def split_column(table: Table, reading: Reading) -> int | None:
     """Claim the split's column, and return it if the flags ask for that split."""
     if not splits_by_column(reading):
-        column = table.find(SPLIT_NAMES)
-        if column is not None and name_key(table.columns[column][0]) in _SPELLINGS:
-            table.take(SPLIT_NAMES)
+        set_split_aside(table)
         return None
     column = table.take(SPLIT_NAMES, reading.flags.get("split_column"), "--split-column")
     if column is None:
@@ -62,8 +67,9 @@ def parts_from_scaffolds(scaffolds: Sequence[str | None], source: str) -> Array:
             groups[scaffold].append(row)
     total = sum(map(len, groups.values()))
     part, sizes = np.zeros(len(scaffolds), np.int64), [0, 0, 0]
-    for rows in sorted(groups.values(), key=len, reverse=True):
-        if not sizes[_TRAIN] or sizes[_TRAIN] + len(rows) <= 0.8 * total:
+    for done, rows in enumerate(sorted(groups.values(), key=len, reverse=True)):
+        can_spare = len(groups) - done > sizes.count(0)
+        if not done or (can_spare and sizes[_TRAIN] + len(rows) <= 0.8 * total):
             chosen = _TRAIN
         else:
             chosen = _VALID if sizes[_VALID] <= sizes[_TEST] else _TEST

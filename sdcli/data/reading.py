@@ -46,12 +46,15 @@ class Reading:
     label_place: Callable[[int], str] | None = None
     """Where a graph's label stands, if not on the graph's first line."""
     label_advice: str = "Add them, or name their column with --label-column."
+    _strays: set[str] = field(default_factory=set)
 
     def reject(self, graph_id: int | None, place: str, reason: str) -> None:
-        """Note a fault; only the first of each graph is kept."""
-        if graph_id not in self.rejected:
+        """Note a fault; only the first of each graph, or of each stray row, is kept."""
+        if graph_id not in self.rejected and place not in self._strays:
             self.skipped.append(Skipped(graph_id, place, reason))
-        if graph_id is not None:
+        if graph_id is None:
+            self._strays.add(place)
+        else:
             self.rejected.add(graph_id)
 
     def reject_row(self, owner: Array, place: Callable[[int], str], row: int, reason: str) -> None:
@@ -73,7 +76,7 @@ class Reading:
             return
         self.skipped.sort(key=lambda it: total if it.graph_id is None else it.graph_id)
         count = f"{len(self.rejected):,} of {total:,} graphs"
-        if strays := len(self.skipped) - len(self.rejected):
+        if strays := len(self._strays):
             rows = f"{strays:,} row{'s' * (strays > 1)} outside any graph"
             count = f"{count} and {rows}" if self.rejected else rows
         if len(self.rejected) == total:

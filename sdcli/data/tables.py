@@ -82,7 +82,7 @@ class Table:
         commas = [row for row, it in enumerate(cells) if "," in it and _DECIMAL_COMMA.fullmatch(it)]
         if commas and all(_MAYBE_THOUSANDS.fullmatch(cells[row]) for row in commas):
             raise InputError(
-                f"{self.source}, line {self.lines[commas[0]]}: the comma in "
+                f"{self.source}, {self.place(commas[0])}: the comma in "
                 f"{quoted(cells[commas[0]])} may mark decimals or thousands. Write numbers with a "
                 "decimal point and no other mark."
             )

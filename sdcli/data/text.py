@@ -46,7 +46,8 @@ def decode(content: bytes, source: str) -> str:
         match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
         text = None if match is None else str(match)
     if text is None or "\0" in text:
-        raise InputError(f"{source}: this is not a text file. Save it as CSV or text in UTF-8.")
+        cause = "it holds NUL bytes" if b"\0" in content else "its encoding is unknown"
+        raise InputError(f"{source}: this is not plain text ({cause}). Save it as text in UTF-8.")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -10,7 +10,7 @@ from sdcli.data.source import DataSource, data_name, load_data
 from sdcli.feedback import warn
 from sdcli.files.outputs import SUFFIX, name_part, plan_output
 from sdcli.files.pack import save_pack
-from sdcli.graphs import PARTS
+from sdcli.graphs import PARTS, Layout
 from sdcli.places import StrPath
 
 
@@ -25,6 +25,9 @@ class PackResult:
     """Directed edges."""
     node_features: int
     edge_features: int
+    node_layout: Layout
+    """The categories and the numeric columns that make up those features."""
+    edge_layout: Layout
     classes: dict[str, int]
     """The graphs in each class, in the order of the class numbers."""
     unlabelled: int
@@ -50,7 +53,7 @@ def pack(
     graphs = dataset.graphs
     y = np.zeros(0, np.int64) if graphs.y is None else graphs.y[graphs.y >= 0]
     if not len(y) and not flags.get("ignore_labels"):
-        warn(f"{dataset.name}: no labels were found, so the pack can be explained but not train.")
+        warn(f"{dataset.name}: no labels were found, so the pack cannot serve for training.")
     if graphs.truth is not None and not graphs.truth.any():
         warn(f"{dataset.name}: no edge is marked as true.")
     save_pack(path, graphs)
@@ -63,6 +66,8 @@ def pack(
         edges=graphs.edge_count,
         node_features=graphs.nodes.layout.width,
         edge_features=graphs.edges.layout.width,
+        node_layout=graphs.nodes.layout,
+        edge_layout=graphs.edges.layout,
         classes=dict(zip(graphs.class_names, sizes, strict=True)),
         unlabelled=len(graphs) - len(y),
         true_edges=None if graphs.truth is None else int(np.count_nonzero(graphs.truth)),
