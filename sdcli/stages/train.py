@@ -61,20 +61,14 @@ def train(
     with computing_on(device, threads) as chosen:
         dataset = load_data(data, flags, need_labels=True, threads=threads)
         architecture, training = settings_for(dataset, config, options)
-        name = _default_name(dataset, architecture, training)
+        name = default_name(dataset, architecture, training)
         config_file = None if isinstance(config, Mapping) else config
         path = plan_output(out, out_dir, name, (*dataset.files, config_file))
 
         draft = draft_checkpoint(dataset, "train", architecture, training)
         learn, valid = (dataset.graphs.with_ids(draft.split[part]) for part in ("train", "valid"))
         _check_trainable(dataset, learn, valid)
-        inputs = [
-            dataset.reference.graphs_hash,
-            dataset.reference.labels_hash,
-            *draft.split.values(),
-        ]
-        run_hash = content_hash([architecture, training, *inputs])
-        header = structs.replace(draft.header, run_hash=run_hash)
+        header = structs.replace(draft.header, run_hash=run_hash(dataset, architecture, training))
         draft = Checkpoint(header, {}, draft.split, draft.fingerprints)
 
         seed_torch(training.seed, chosen)
@@ -115,23 +109,41 @@ def draft_checkpoint(
     return Checkpoint(header, {}, split, np.unique(fingerprints(graphs.with_ids(split["train"]))))
 
 
-def _all_nodes_alike(graphs: Graphs) -> bool:
-    arrays = (graphs.nodes.codes, graphs.nodes.values)
-    return all(array is None or bool((array == array[:1]).all()) for array in arrays)
+def run_hash(dataset: Dataset, architecture: Architecture, training: Training) -> str:
+    """All that decides what training gives."""
+    reference, split = dataset.reference, split_ids(dataset.graphs)
+    inputs = [reference.graphs_hash, reference.labels_hash, *split.values()]
+    return content_hash([architecture, training, *inputs])
 
 
-def _default_name(dataset: Dataset, architecture: Architecture, training: Training) -> str:
-    """`gsat-gin-3mr-seed0`, with any setting but the epochs that differs from the preset's."""
+def changed_settings(
+    dataset: Dataset, architecture: Architecture, training: Training
+) -> dict[str, Any]:
+    """The settings, other than method, backbone and seed, that differ from the preset's."""
     named = {"method": architecture.method, "backbone": architecture.backbone}
-    usual = settings_for(dataset, None, named | {"seed": training.seed, "epochs": training.epochs})
-    changed = [
-        f"-{value}" if key == "scorer" else f"-{key}{value}"
+    usual = settings_for(dataset, None, named | {"seed": training.seed})
+    return {
+        key: value
         for chosen, preset in zip((architecture, training), usual, strict=True)
         for key, value in structs.asdict(chosen).items()
         if value != getattr(preset, key)
+    }
+
+
+def default_name(dataset: Dataset, architecture: Architecture, training: Training) -> str:
+    """`gsat-gin-3mr-seed0`, with any setting but the epochs that differs from the preset's."""
+    changed = [
+        f"-{value}" if key == "scorer" else f"-{key}{value}"
+        for key, value in changed_settings(dataset, architecture, training).items()
+        if key != "epochs"
     ]
     stem = f"{architecture.method}-{architecture.backbone}-{dataset.name}{''.join(changed)}"
     return f"{name_part(stem)}-seed{training.seed}{SUFFIX}"
+
+
+def _all_nodes_alike(graphs: Graphs) -> bool:
+    arrays = (graphs.nodes.codes, graphs.nodes.values)
+    return all(array is None or bool((array == array[:1]).all()) for array in arrays)
 
 
 def _check_trainable(dataset: Dataset, learn: Graphs, valid: Graphs) -> None:
