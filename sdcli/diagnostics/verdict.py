@@ -91,6 +91,8 @@ def _pairs(found: Findings) -> Iterator[str]:
         )
     else:
         yield f"No true edge was outranked to begin with, and it breaks {changes.broken:,} pairs."
+    if changes.true_clipped:
+        yield f"It clips {changes.true_clipped:.1%} of the true edges to 0."
     before, after = found.raw.graph_auc, found.denoised.graph_auc
     if before is not None and after is not None:
         yield f"Within single graphs, AUC goes from {before:.4f} to {after:.4f}."

@@ -108,7 +108,8 @@ def _pairs(found: Findings) -> Table:
             f" Both shares are of that number. In {ranking.correctable / ranking.wrong:.1%} of "
             "them the other edge moves more (Eq. 17), and Eq. 16 can correct only those."
         )
-    columns = ["η", "corrected", "share", "broken", "share", "made ties", "true edges at 0"]
+    note += " The last column is the share of true edges clipped to 0."
+    columns = ["η", "corrected", "share", "broken", "share", "made ties", "true at 0"]
     return Table(title, columns, rows, [note])
 
 
