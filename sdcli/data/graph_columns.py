@@ -31,17 +31,15 @@ class GraphColumns:
     def labels(self) -> list[str] | None:
         nodes, graphs, flags = self.nodes, self.graphs, self.reading.flags
         named = flags.get("label_column")
-        column = nodes.find((name_key(named),) if named else LABEL_NAMES)
-        repeated = None if column is None else self._from_nodes(column)
-        cells = None
-        if graphs is not None and not (named and repeated and not graphs.matching(name_key(named))):
-            if (listed := label_column(graphs, self.reading)) is not None:
-                cells = self._padded(graphs.numeric_spelling(listed))
-        elif named and column is None:
-            column = nodes.named(named, "--label-column")
-            cells = repeated = self._from_nodes(column)
-        else:
-            cells = repeated
+        key = name_key(named or "")
+        if graphs is not None and named and nodes.matching(key) and not graphs.matching(key):
+            graphs = None
+        on_nodes = named if graphs is None else None
+        column = nodes.named(on_nodes, "--label-column") if on_nodes else nodes.find(LABEL_NAMES)
+        cells = repeated = None if column is None else self._from_nodes(column)
+        if graphs is not None:
+            listed = label_column(graphs, self.reading)
+            cells = None if listed is None else self._padded(graphs.numeric_spelling(listed))
         if column is None:
             return cells
         if repeated is not None and repeated == cells:

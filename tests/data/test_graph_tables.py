@@ -39,9 +39,10 @@ def test_semicolons_and_decimal_commas_give_the_same(tables):
     assert load_data(tables(*local)).reference == clean
 
 
-def test_a_graph_table_gives_order_labels_and_split(tables):
+@pytest.mark.parametrize("flags", [{}, {"label_column": "class"}, {"label_column": "label"}])
+def test_a_graph_table_gives_order_labels_and_split(flags, tables):
     path = tables(graphs="graph_id,class,split\nh,0,valid\ng,1,train\n")
-    graphs = load_data(path, {"split_by": "column"}).graphs
+    graphs = load_data(path, flags | {"split_by": "column"}).graphs
     assert (list(graphs.names), graphs.y.tolist()) == (["h", "g"], [0, 1])
     assert graphs.part.tolist() == [1, 0]
     assert graphs.nodes.layout.vocabulary == ("C", "N", "O"), "the label must not be a feature"
