@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import asdict
 from itertools import combinations
 from math import comb
 from pathlib import Path
@@ -14,6 +13,7 @@ from sdcli.files.checkpoint import load_checkpoint
 from sdcli.files.masks import load_masks
 from sdcli.stages.adapt import adapt, select_eta
 from sdcli.stages.denoise import denoise
+from sdcli.stages.diagnose import diagnose
 from sdcli.stages.ensemble import combine, ensemble
 from sdcli.stages.evaluate import METRICS, FileMetrics, evaluate, measure
 from sdcli.stages.explain import explain
@@ -28,7 +28,7 @@ Measured = list[dict[str, Any]]
 
 def act(step: Step, device: str, threads: int) -> Measured:
     """Write the step's output, and return the cells that it gives to result rows."""
-    shared = step.data | {"device": device, "threads": threads}
+    shared: dict[str, Any] = step.data | {"device": device, "threads": threads}
     if step.output:
         shared |= {"out": step.output}
     first, *others = step.inputs or [Path()]
@@ -45,8 +45,10 @@ def act(step: Step, device: str, threads: int) -> Measured:
         case "explain":
             explain(first, **step.options, **shared)
         case "denoise":
-            selected = {"eta": load_checkpoint(others[0]).header.eta} if others else {}
-            denoise(first, **(step.options | selected), **shared)
+            options = dict(step.options)
+            if others:  # The first checkpoint keeps its own head, and takes the second's η.
+                options["eta"] = load_checkpoint(others[0]).header.eta
+            denoise(first, **options, **shared)
         case "evaluate":
             metrics = evaluate(first, ckpt=others[0], **shared).files[0]
             return [_cells(metrics, load_masks(first).header.eta)]
@@ -114,11 +116,9 @@ def _cells(metrics: FileMetrics, eta: float | None) -> dict[str, Any]:
 
 
 def _correlations(masks: Path, ckpt: Path, shared: dict[str, Any]) -> dict[str, Any]:
-    from sdcli.stages.diagnose import diagnose
-
     found = diagnose(masks, ckpt=ckpt, **shared).correlations
     return {
-        f"{kind}_{edges}": asdict(found[edges])[kind]
+        f"{kind}_{edges}": getattr(found[edges], kind)
         for edges in found
         for kind in ("pearson", "spearman", "kendall")
     }

@@ -4,12 +4,13 @@ import logging
 import os
 import secrets
 from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from sdcli.data.workers import usable_cores
-from sdcli.errors import InputError, import_extra
+from sdcli.errors import InputError, SdError, import_extra
 from sdcli.feedback import warn
 from sdcli.stages.sweep.steps import Ending, Step
 from sdcli.stages.sweep.worker import Setup, failure, perform
@@ -17,6 +18,7 @@ from sdcli.stages.sweep.worker import Setup, failure, perform
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 30
 _PURPOSE = "A sweep on workers (unlike one with --workers 0)"
+_KEPT_DYING = "Its workers kept dying, perhaps for lack of memory."
 _LOCAL_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -59,13 +61,22 @@ def on_workers(work: Work, setup: Setup, workers: int | None, scheduler: str | N
                 key=(f"{step.stage}-{sweep_id}", place),
                 priority=-place,  # Finish a model's rows before training the next.
             )
-        steps = {future.key: work[name][0] for name, future in futures.items()}
+        submitted = {future.key: work[name] for name, future in futures.items()}
         for future in distributed.as_completed(futures.values(), loop=client.loop):
+            step, needed = submitted[future.key]
             try:
                 ending = future.result()
-            except Exception as error:  # Its workers kept dying, or the scheduler is gone.
+            except distributed.KilledWorker:
+                blocked = any(futures[it].status == "error" for it in needed)
+                ending = Ending("blocked") if blocked else Ending("failed", error=_KEPT_DYING)
+            except CancelledError as error:
+                raise SdError(
+                    f"{scheduler}: the scheduler is gone, or has cancelled the sweep. "
+                    "Finished steps are kept: run the sweep again."
+                ) from error
+            except Exception as error:  # Such as a worker without this package.
                 ending = failure(error)
-            yield steps[future.key], ending
+            yield step, ending
 
 
 def default_workers(gpus: int, setup: Setup) -> int:

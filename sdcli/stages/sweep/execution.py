@@ -1,5 +1,6 @@
 """Find what a plan still needs, have it done, and report rows as they come."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,8 @@ from sdcli.stages.sweep.rows import SweepRow
 from sdcli.stages.sweep.steps import RECORDS, Ending, fresh_record
 from sdcli.stages.sweep.study import read_study
 from sdcli.stages.sweep.worker import Setup
+
+_QUICK_SECONDS = 0.5
 
 
 class Execution:
@@ -59,15 +62,25 @@ class Execution:
         endings = (
             in_process(work, setup) if workers == 0 else on_workers(work, setup, workers, scheduler)
         )
+        unwritten, next_write = False, 0.0
         with progress("Sweep", len(work)) as advance, closing(endings):
             for step, ending in endings:
                 self.endings[step.id] = ending
                 _pass_on_warnings(ending)
                 if ending.error:
                     warn(f"{step.stage} of {step.name} failed. {ending.error}")
-                if ending.record and ending.record.measured:
-                    rows_came()
+                unwritten |= bool(ending.record and ending.record.measured)
+                if unwritten and time.monotonic() >= next_write:
+                    unwritten, next_write = False, _call_sparingly(rows_came)
                 advance(1, f"{step.stage} {step.name}")
+
+
+def _call_sparingly(write: Callable[[], None]) -> float:
+    """Return when to write next: rewriting a huge study's rows must not take a core of its own."""
+    start = time.monotonic()
+    write()
+    took = time.monotonic() - start
+    return start + (20 * took if took > _QUICK_SECONDS else 0)
 
 
 def _pass_on_warnings(ending: Ending) -> None:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from math import isfinite
 from pathlib import Path
 
@@ -95,7 +95,7 @@ def write_rows(path: Path, rows: Iterable[SweepRow]) -> None:
     ):
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(COLUMNS)
-        writer.writerows(map(_escaped, astuple(row)) for row in rows)
+        writer.writerows(map(_escaped, row.cells(*COLUMNS)) for row in rows)
 
 
 def read_rows(path: StrPath) -> list[SweepRow]:
