@@ -4,17 +4,14 @@ from typer import Option
 
 from sdcli.cli import options
 from sdcli.cli.frame import Outcome
+from sdcli.cli.subject_options import GRID, parse_grid
 from sdcli.cli.summaries import show_adapted
 from sdcli.cli.terminal import number, table
-from sdcli.errors import InputError
-from sdcli.settings import ETA_GRID
-
-_GRID = ",".join(f"{eta:g}" for eta in ETA_GRID)
 
 
 def command(
     ckpt: options.Ckpt,
-    grid: Annotated[str, Option(help="The values of η to try.", metavar="X,Y,...")] = _GRID,
+    grid: Annotated[str, Option(help="The values of η to try.", metavar="X,Y,...")] = GRID,
     rule: options.Rule = None,
     data: options.Data = None,
     epochs: Annotated[int, Option(help="Epochs to train the head for.", metavar="N")] = 10,
@@ -27,13 +24,9 @@ def command(
     """Choose η by validation accuracy after adapting the head."""
     from sdcli.stages.adapt import select_eta
 
-    try:
-        etas = [float(word) for word in grid.split(",")]
-    except ValueError as error:
-        raise InputError(f"--grid {grid!r}: expected numbers and commas, as in 0,0.5,1.") from error
     result = select_eta(
         ckpt,
-        grid=etas,
+        grid=parse_grid(grid),
         rule=rule,
         data=data,
         epochs=epochs,

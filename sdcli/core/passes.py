@@ -1,6 +1,7 @@
 """Running a model over a dataset, batch by batch."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,10 +10,12 @@ import torch
 from torch import Tensor
 
 from sdcli.core.batches import make_batch
-from sdcli.errors import InputError, SdError
-from sdcli.feedback import progress, warn
+from sdcli.core.scheduling import side_by_side, within_memory
+from sdcli.errors import InputError
+from sdcli.feedback import progress
 from sdcli.graphs import Array, Graphs, spans
 from sdcli.models.batch import Batch
+from sdcli.models.model import Model
 
 # Edges plus nodes to a batch: on a CPU what stays in the cache, on a GPU enough to fill it.
 BUDGETS = {"cpu": 1 << 15, "cuda": 1 << 21}
@@ -48,24 +51,20 @@ class Runner:
     ) -> dict[str, Array]:
         """Join the results of `work` over all graphs. Those that are None are left out."""
         results: dict[str, Array] = {}
-        load = graphs.node_ptr + graphs.edge_ptr
-        done, budget = 0, BUDGETS[self.device.type]
-        with progress(label, len(graphs)) as advance:
-            while done < len(graphs):
-                span = slice(done, done + next(spans(load[done:], budget)).stop)
-                try:
-                    self._run_batch(graphs, span, work, edge_inputs, results)
-                except torch.OutOfMemoryError as error:
-                    if span.stop - span.start == 1:
-                        raise SdError(
-                            f"Graph {graphs.graph_id[done]} does not fit in the memory of "
-                            f"{self.device} even alone. Use --device cpu."
-                        ) from error
-                    budget = int(load[span.stop] - load[done]) // 2
-                    warn(f"{self.device} ran out of memory; going on with batches half the size.")
-                    continue
-                advance(span.stop - done)
-                done = span.stop
+        load, budget = graphs.node_ptr + graphs.edge_ptr, BUDGETS[self.device.type]
+
+        def run_batch(span: slice) -> int:
+            self._run_batch(graphs, span, work, edge_inputs, results)
+            return int(span.stop - span.start)
+
+        # Our models keep no state between passes; a user's model may.
+        if self.device.type == "cpu" and isinstance(self.model, Model):
+            steps = side_by_side(run_batch, list(spans(load, budget)))
+        else:
+            steps = within_memory(run_batch, load, budget)
+        with progress(label, len(graphs)) as advance, closing(steps):
+            for count in steps:
+                advance(count)
         return results
 
     @torch.no_grad()
@@ -94,8 +93,8 @@ class Runner:
                     f"to {graphs.graph_id[span][-1]}. Check its weights and their features' scale."
                 )
             rows, count = (edges, graphs.edge_count) if values.ndim == 1 else (span, len(graphs))
-            if name not in results:
-                results[name] = np.empty((count, *values.shape[1:]), np.float32)
+            if name not in results:  # With setdefault, two threads agree on one array.
+                results.setdefault(name, np.empty((count, *values.shape[1:]), np.float32))
             results[name][rows] = values
 
     def explain(self, graphs: Graphs) -> dict[str, Array]:

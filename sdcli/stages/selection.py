@@ -182,16 +182,10 @@ def _given_data(
     threads: int | None,
 ) -> Dataset:
     # A file that may have only moved is first read with the flags that it had before.
-    is_file = isinstance(data, str | os.PathLike)
-    if (
-        named
-        and named.flags
-        and is_file
-        and Path(named.path or "").suffix == Path(str(data)).suffix
-    ):
+    if named and named.flags and isinstance(data, str | os.PathLike):
         with suppress(InputError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            moved = load_data(data, named.flags | flags, like=like, threads=threads)  # type: ignore[arg-type,operator]
+            moved = load_referenced(named, flags, like=like, threads=threads, moved_to=data)
             if moved.reference.graphs_hash == named.graphs_hash:
                 return moved
     return load_data(data, flags, like=like, threads=threads)
