@@ -18,6 +18,14 @@ def command(
     eta: options.Eta = None,
     rule: options.Rule = None,
     model: options.Model = None,
+    passes: Annotated[
+        Path | None,
+        Option(
+            help="Two passes made elsewhere, in place of a model: a CSV with the columns first, "
+            "second and optionally graph, source, target, truth.",
+            metavar="F.csv",
+        ),
+    ] = None,
     out: options.Out = None,
     out_dir: options.OutDir = None,
     device: options.Device = "auto",
@@ -35,6 +43,7 @@ def command(
         eta=eta,
         rule=rule,
         model=model,
+        passes=passes,
         out=out,
         out_dir=out_dir,
         device=device,

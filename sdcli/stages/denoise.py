@@ -1,15 +1,15 @@
 from typing import Unpack
 
-from sdcli.core.device import computing_on
 from sdcli.data.flags import ReadFlags
+from sdcli.data.passes import PassesSource
 from sdcli.data.source import DataSource
 from sdcli.errors import InputError
 from sdcli.files.masks import load_masks
 from sdcli.files.outputs import number_part
 from sdcli.places import StrPath
+from sdcli.stages.given_passes import denoise_given
 from sdcli.stages.model_source import UserModel, open_model
 from sdcli.stages.results import MasksResult, write_masks
-from sdcli.stages.rule_choice import build_rule, choose_rule
 from sdcli.stages.selection import graphs_of_masks, select_graphs
 
 
@@ -22,6 +22,7 @@ def denoise(
     eta: float | None = None,
     rule: str | None = None,
     model: UserModel | None = None,
+    passes: PassesSource | None = None,
     out: StrPath | None = None,
     out_dir: StrPath | None = None,
     device: str = "auto",
@@ -32,7 +33,21 @@ def denoise(
 
     `masks` is an earlier file of the same model, whose graphs and passes are reused.
     `eta` and `rule` default to the checkpoint's own, once it has them, else to 1 and `sd`.
+    `passes` are two passes made elsewhere, which need no model: a CSV, `(first, second)`, or
+    arrays by name, with `graph`, `source`, `target` and `truth` where known.
     """
+    if passes is not None:
+        if any(it is not None for it in (ckpt, model, masks)) or rule not in (None, "sd"):
+            raise InputError(
+                "--passes takes the place of a model, and works with the rule sd alone. "
+                "Leave out --ckpt, --model, --masks and --rule."
+            )
+        return denoise_given(passes, data, split, eta, out, out_dir, threads, flags)
+
+    # These import torch, which given passes do without.
+    from sdcli.core.device import computing_on
+    from sdcli.stages.rule_choice import build_rule, choose_rule
+
     with computing_on(device, threads) as chosen:
         source = open_model(ckpt, model)
         rule, eta = choose_rule(source, rule, eta)
