@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from sdcli import metrics
-from sdcli.diagnostics import context, pairs, stability, states
+from sdcli.diagnostics import context, pairs, stability
 from sdcli.diagnostics.context import Correlations
 from sdcli.diagnostics.evidence import GROUPS, Evidence, Thresholds
+from sdcli.diagnostics.states import Budget, States, budget, edge_states, state_shares
 from sdcli.graphs import Array
 from sdcli.metrics import Undefined
 
@@ -56,8 +57,8 @@ class Findings:
     correlations: dict[str, Correlations]
     """For "all", "true" and "other" edges, as is `states`."""
     thresholds: Thresholds
-    states: dict[str, states.States | None]
-    budget: states.Budget
+    states: dict[str, States | None]
+    budget: Budget
     ranking: pairs.Ranking | None
     auc_gain_error: float | None
     """The standard error of the change in `auc` at `eta`."""
@@ -101,13 +102,13 @@ class _Examination:
     def findings(self) -> Findings:
         it, cuts, attempt = self.evidence, self.thresholds, self.attempt
         around = context.context_change(it.change, it.edge_index, it.edge_ptr)
-        state = states.edge_states(it.first, it.change, cuts.tolerance, cuts.threshold)
+        state = edge_states(it.first, it.change, cuts.tolerance, cuts.threshold)
 
         def correlate(group: str) -> Correlations:
             return context.correlations(it.change[it.group(group)], around[it.group(group)])
 
-        def share(group: str) -> states.States:
-            return states.state_shares(state[it.group(group)])
+        def share(group: str) -> States:
+            return state_shares(state[it.group(group)])
 
         return Findings(
             rule=it.rule,
@@ -119,7 +120,7 @@ class _Examination:
             },
             thresholds=cuts,
             states={group: attempt(f"states.{group}", partial(share, group)) for group in GROUPS},
-            budget=states.budget(it.first, state, len(it.edge_ptr) - 1, cuts.confidence),
+            budget=budget(it.first, state, len(it.edge_ptr) - 1, cuts.confidence),
             ranking=attempt("ranking", lambda: pairs.ranking(it.first, it.change, it.true_edges())),
             auc_gain_error=attempt("auc_gain_error", self.gain_error),
             rank_agreement=attempt("rank_agreement", self.rank_agreement),

@@ -8,7 +8,7 @@ from sdcli.diagnostics.findings import Findings
 
 Outcome = Literal["helps", "hurts", "no_clear_effect", "unknown"]
 
-_SMALLEST_GAIN = 0.001
+_SMALLEST_GAIN = 0.0005
 _SAME_RANKING = 0.99
 _FEW_STABLE = 0.02
 _NOTABLE_LOSS = 0.02
@@ -56,7 +56,8 @@ def _unmeasured(found: Findings) -> tuple[Outcome, str]:
         sign = "it helps if the edges that stay high are the ones that matter"
     return "unknown", (
         f"Denoising changes these explanations, but {found.reasons['raw.auc']}, so nothing here "
-        f"can show that they get better: {sign}. Look at some with `sd report`."
+        f"can show that they get better: {sign}. Judge that on the cases "
+        "that `sd report` draws."
     )
 
 

@@ -6,15 +6,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 from rdkit import Chem
-from rdkit.Chem import rdDepictor, rdDetermineBonds
+from rdkit.Chem import rdDepictor
 from rdkit.Chem.Draw import rdMolDraw2D
 
 from sdcli.data.chem import Mol, molecule_of, quiet
+from sdcli.figures.bond_orders import bond_orders
 from sdcli.figures.drawing import BOND, MARGIN, Mark, Skeleton
 from sdcli.graphs import Graphs
 
 _RDKIT_BOND = 1.5
-_MOST_GUESSES = 2_000
 # RDKit's own yellow, cyan and light green are lost on a warm ground.
 _PALETTE = {
     7: (0.08, 0.2, 0.8),
@@ -41,27 +41,25 @@ def molecule_skeleton(graph: Graphs) -> Skeleton | None:
 
 def _from_elements(graph: Graphs) -> tuple[Mol, str]:
     """Without a SMILES there are no bond orders, but hydrogens as nodes imply them."""
-    codes, symbols = graph.nodes.codes, (*graph.nodes.layout.vocabulary, "*")
-    if codes is None or graph.chemistry is None:
+    if graph.nodes.codes is None or graph.chemistry is None:
         raise ValueError("no elements")
+    vocabulary = (*graph.nodes.layout.vocabulary, "*")
+    symbols = [vocabulary[code] for code in graph.nodes.codes.tolist()]
+    bonds = np.unique(np.sort(graph.edge_index, axis=0), axis=1)
+    inferred = bond_orders(symbols, bonds) if graph.chemistry.hydrogens else None
+    orders, charges = inferred or ([1] * bonds.shape[1], [0] * len(symbols))
     mol = Chem.RWMol()
-    for code in codes.tolist():
-        atom = Chem.Atom(0 if symbols[code] == "*" else symbols[code])
+    for symbol, charge in zip(symbols, charges, strict=True):
+        atom = Chem.Atom(0 if symbol == "*" else symbol)
         atom.SetNoImplicit(True)
+        atom.SetFormalCharge(charge)
         mol.AddAtom(atom)
-    for one, other in np.unique(np.sort(graph.edge_index, axis=0), axis=1).T.tolist():
-        mol.AddBond(one, other, Chem.BondType.SINGLE)
+    for (one, other), order in zip(bonds.T.tolist(), orders, strict=True):
+        mol.AddBond(one, other, Chem.BondType.values[order])
     mol.UpdatePropertyCache(strict=False)
-    if graph.chemistry.hydrogens:
-        guess = Chem.Mol(mol)
-        try:
-            rdDetermineBonds.DetermineBondOrders(
-                guess, embedChiral=False, maxIterations=_MOST_GUESSES
-            )
-            Chem.SanitizeMol(guess)
-            return guess, "Bond orders are inferred from the hydrogens."
-        except (ValueError, RuntimeError, TypeError):  # Older RDKit has no `maxIterations`.
-            pass
+    Chem.SetHybridization(mol)
+    if inferred:
+        return mol, "Bond orders and charges are inferred from the hydrogens."
     return mol, "Bond orders are not known, so all bonds are drawn single."
 
 

@@ -41,7 +41,9 @@ def network_skeleton(nodes: int, edge_index: Array, names: Sequence[str] | None)
         Mark(discs, INK, "#ffffff", 1.0) if names else Mark(discs, fill=INK),
     ]
     labels = [
-        Label(*points[node].round(1), text, 11 if len(text) < 3 else 7)
+        Label(
+            round(points[node, 0], 1), round(points[node, 1], 1), text, 11 if len(text) < 3 else 7
+        )
         for node, text in enumerate(readable(name, 4) for name in names or ())
     ]
     width, height = points.max(axis=0) + 1.4 * MARGIN
@@ -59,16 +61,18 @@ def layout(nodes: int, edge_index: Array) -> Array:
     centring = np.eye(nodes) - 1 / nodes
     values, vectors = np.linalg.eigh(-centring @ far**2 @ centring / 2)
     # Nodes with the same neighbours start on one spot, and a nudge lets them part.
-    turn = 2.4 * np.arange(nodes)
-    points = 0.1 * np.stack([np.cos(turn), np.sin(turn)], axis=1)
-    points += vectors[:, :-3:-1] * np.sqrt(values[:-3:-1].clip(0))
+    points = 0.1 * np.sin(np.outer(np.arange(nodes), [2.4, 1.1, 3.7, 0.5]))
+    leading = (vectors * np.sqrt(values.clip(0)))[:, :-5:-1]
+    points[:, : leading.shape[1]] += leading
     weights = np.divide(1, far**2, out=np.zeros_like(far), where=far > 0)
     solve = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, 1e-10, hermitian=True)
-    for _ in range(_STEPS):
+    for step in range(_STEPS):
+        # Two spare dimensions let rings untwist, and are then pressed flat.
+        points[:, 2:] *= max(0, 1 - 2 * step / _STEPS) ** 0.25
         apart = np.linalg.norm(points[:, None] - points, axis=2).clip(1e-9)
         pull = weights * far / apart
         points = solve @ (pull.sum(axis=1, keepdims=True) * points - pull @ points)
-    points = points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
+    points = points[:, :2] @ np.linalg.eigh(points[:, :2].T @ points[:, :2])[1][:, ::-1]
     # A crowded graph, such as a star, is enlarged until its nodes have room.
     nearest = (np.linalg.norm(points[:, None] - points, axis=2) + 9 * np.eye(nodes)).min(axis=1)
     return points * np.clip(0.75 / max(float(np.median(nearest)), 0.01), 1, 6)

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -50,7 +51,7 @@ _UNDATED: dict[str, dict[str, Any]] = {
 }
 _CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4}
 # A sheet of cases, in points.
-_CELL, _TALLEST, _HEAD, _CAPTION, _FOOT = 230, 170, 24, 18, 30
+_CELL, _TALLEST, _HEAD, _LINE, _LETTER, _FOOT = 230, 170, 24, 11, 4.4, 30
 
 
 def render_chart(chart: Chart, kind: str) -> bytes:
@@ -69,8 +70,10 @@ def render_cases(cases: Sequence[Case], kind: str) -> bytes:
     titles = list(cases[0].picture.panels)
     skeletons = [case.picture.skeleton for case in cases]
     scales = [min(0.6, (_CELL - 8) / it.width, _TALLEST / it.height) for it in skeletons]
-    heights = [it.height * scale + _CAPTION for it, scale in zip(skeletons, scales, strict=True)]
-    width, height = _CELL * max(len(titles), 2), _HEAD + sum(heights) + _FOOT
+    width = _CELL * max(len(titles), 2)
+    captions = [_caption(case, width) for case in cases]
+    height = _HEAD + _FOOT + _LINE * sum(len(lines) + 0.6 for lines in captions)
+    height += sum(it.height * scale for it, scale in zip(skeletons, scales, strict=True))
     with _styled():
         figure = Figure((width / 72, height / 72))
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
@@ -78,14 +81,21 @@ def render_cases(cases: Sequence[Case], kind: str) -> bytes:
         for column, title in enumerate(titles):
             axes.text((column + 0.5) * _CELL, 16, title, ha="center", size=10.5, weight="bold")
         top: float = _HEAD
-        for case, scale, tall in zip(cases, scales, heights, strict=True):
+        for case, scale, lines in zip(cases, scales, captions, strict=True):
             axes.plot([8, width - 8], [top, top], color="#dee2e6", linewidth=0.6)
-            caption = "  ·  ".join([case.title, *case.facts, case.picture.skeleton.note])
-            axes.text(8, top + 12, caption.rstrip(" ·"), size=8, color=_GREY, clip_on=True)
-            _draw_case(axes, case, scale, top + _CAPTION)
-            top += tall
+            for line in lines:
+                top += _LINE
+                axes.text(8, top, line, size=8, color=_GREY)
+            _draw_case(axes, case, scale, top + 0.3 * _LINE)
+            top += 0.6 * _LINE + case.picture.skeleton.height * scale
         _draw_key(axes, top + 10, any(case.picture.has_true_edges for case in cases))
         return _saved(figure, kind)
+
+
+def _caption(case: Case, width: float) -> list[str]:
+    facts = "  ·  ".join([case.title, *case.facts])
+    texts = (facts, case.picture.skeleton.note)
+    return [line for text in texts for line in textwrap.wrap(text, int(width / _LETTER))]
 
 
 def _draw_case(axes: Any, case: Case, scale: float, top: float) -> None:

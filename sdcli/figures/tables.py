@@ -47,7 +47,7 @@ def _correlations(found: Findings) -> Table:
         rows,
         [
             f"Self-inconsistency (Eq. 6), the mean Δs between the two passes: {found.esc:.4f}.",
-            *_why(found, {f"correlations.{it}": f"figures for {it} edges" for it in GROUPS}),
+            *_why(found, {f"correlations.{it}": f"{it}-edge correlation" for it in GROUPS}),
         ],
     )
 

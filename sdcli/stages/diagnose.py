@@ -58,7 +58,7 @@ def diagnose(
         header = subject.masks.header
         if not subject.has_two_passes:
             remedy = (
-                "Diagnose one of its members' files" if header.members else "Name it with --ckpt"
+                "Diagnose one of its members' files" if header.members else "Give --ckpt or --data"
             )
             raise InputError(f"{masks}: it holds no second pass, and {subject.why_not}. {remedy}.")
         rule, eta = subject.choose(rule, eta)

@@ -59,7 +59,7 @@ class Subject:
             RULES.check(rule)
             raise InputError(
                 f"{self.masks.path}: rule {rule} at η = {eta:g} needs the model, but "
-                f"{self.why_not}. Name it with --ckpt, or drop --rule and --eta."
+                f"{self.why_not}. Give --ckpt or --data, or drop --rule and --eta."
             )
         return rule, eta
 
