@@ -75,8 +75,6 @@ def class_auc(logits: Array | None, y: Array | None) -> float:
     """The classifier's ROC-AUC; with more than two classes, the mean of each against the rest."""
     logits, y = _labelled(logits, y)
     classes = _classes(y)
-    if classes[-1] >= max(2, logits.shape[1]):
-        raise Undefined("the labels have more classes than the model")
     if logits.shape[1] == 1:
         return roc_auc(logits[:, 0], y == 1)
     log_p = log_probabilities(logits)
@@ -100,6 +98,8 @@ def _labelled(logits: Array | None, y: Array | None) -> tuple[Array, Array]:
         raise Undefined("there are no predictions")
     if y is None or not (y >= 0).any():
         raise Undefined("the graphs have no labels")
+    if y.max() >= max(2, logits.shape[1]):
+        raise Undefined("the labels have more classes than the model")
     return logits[y >= 0], y[y >= 0]
 
 

@@ -85,3 +85,22 @@ def sd(tmp_path, monkeypatch, capsys):
         return ran
 
     return call
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A pack of 60 small graphs, the awkward kinds among them, as wide as the demo's."""
+    from sdcli.files.pack import save_pack
+    from tests.samples import mixed_graphs
+
+    path = tmp_path_factory.mktemp("tiny") / "tiny.safetensors"
+    save_pack(path, mixed_graphs(52))
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_ckpts(tiny):
+    """Three models of `tiny`, beside it."""
+    from sdcli import train
+
+    return [train(tiny, seed=seed, epochs=3, out_dir=tiny.parent).path for seed in range(3)]

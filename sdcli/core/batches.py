@@ -12,7 +12,7 @@ from sdcli.models.batch import Batch, segment_of
 
 def make_batch(graphs: Graphs, device: torch.device, with_reverse: bool) -> Batch:
     def moved(array: Array) -> Tensor:
-        return torch.from_numpy(np.require(array, None, "CW")).to(device)
+        return torch.from_numpy(np.require(array, None, ("C", "W"))).to(device)
 
     ends = graphs.global_edge_index()
     has_edge_features = graphs.edges.layout.width > 0

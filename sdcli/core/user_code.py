@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -23,6 +23,7 @@ class UserCode:
     """`package:function`, for messages."""
     folders: tuple[str, ...] = ()
     """Importable while this code runs, and only then."""
+    file: str | None = None
 
     @contextmanager
     def running(self, what: str, remedy: str) -> Iterator[None]:
@@ -77,7 +78,7 @@ def import_named(name: str) -> tuple[UserCode, object]:
             where = getattr(module, "__file__", None) or place
             raise InputError(f"--model {name}: {where} defines no {attribute}. Check the name.")
         found = getattr(found, part)
-    return code, found
+    return replace(code, file=getattr(module, "__file__", None)), found
 
 
 def _run_file(file: Path) -> ModuleType:

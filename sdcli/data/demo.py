@@ -20,8 +20,8 @@ def demo_graphs() -> Graphs:
     every = np.arange(GRAPHS)
     y = every % 2
     # NumPy's generators may change their streams between versions; a hash of a counter cannot.
-    draws = scramble((_SEED << 32) + np.arange(GRAPHS * TREE_NODES)) >> np.uint64(1)
-    draws = draws.astype(np.int64).reshape(TREE_NODES, GRAPHS)
+    bits = scramble((_SEED << 32) + np.arange(GRAPHS * TREE_NODES)) >> np.uint64(1)
+    draws = bits.astype(np.int64).reshape(TREE_NODES, GRAPHS)
 
     adjacency = np.zeros((GRAPHS, size, size), bool)
     adjacency[:, 0, 1] = True

@@ -10,7 +10,7 @@ from sdcli.places import StrPath
 from sdcli.stages.given_passes import denoise_given
 from sdcli.stages.model_source import UserModel, open_model
 from sdcli.stages.results import MasksResult, write_masks
-from sdcli.stages.selection import graphs_of_masks, select_graphs
+from sdcli.stages.selection import check_split, graphs_of_masks, select_graphs
 
 
 def denoise(
@@ -57,11 +57,7 @@ def denoise(
         else:
             earlier = load_masks(masks)
             source.check_made(earlier)
-            if split not in (None, earlier.header.split):
-                raise InputError(
-                    f"{masks}: it holds the {earlier.header.split} split, not {split}. "
-                    "Drop --split or --masks."
-                )
+            check_split(earlier, split)
             selection = graphs_of_masks(earlier, source, data, flags, threads)
             first, second = earlier.first, earlier.second
         path = selection.plan_masks(source, f"{rule}-eta{number_part(eta)}", out, out_dir, masks)

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
@@ -16,9 +16,9 @@ from sdcli.files.masks import Masks, load_masks
 from sdcli.graphs import Array
 from sdcli.metrics import Undefined
 from sdcli.places import StrPath
-from sdcli.stages.model_source import ModelSource, UserModel, model_of_masks, open_model
+from sdcli.stages.model_source import UserModel, open_model
+from sdcli.stages.origin import trace_origin
 from sdcli.stages.requirements import Requirement
-from sdcli.stages.selection import Selection, graphs_of_masks
 
 METRICS = (
     *("auc", "graph_auc", "acc", "spa", "fid_minus", "fid_plus", "esc"),
@@ -89,14 +89,13 @@ def evaluate(
                 load_masks(path)
         for path in paths:
             loaded, passes = load_masks(path), None
-            source, selection, why_not = _model_and_graphs(loaded, given, data, flags, threads)
-            if selection and (data is not None or flags):
-                loaded = _with_labels(loaded, selection)
-            if source and selection:
-                source.warn_if_adapted_otherwise(loaded.header.rule, loaded.header.eta)
-                runner = source.runner(selection.graphs, chosen)
-                passes = runner.re_explain(selection.graphs, loaded.score)
-            files.append(measure(loaded, passes, why_not))
+            named = None if loaded.header.members else given
+            origin = trace_origin(loaded, named, data, flags, threads, graphs_alone=False)
+            if origin.source and origin.selection:
+                origin.source.warn_if_adapted_otherwise(loaded.header.rule, loaded.header.eta)
+                graphs = origin.selection.graphs
+                passes = origin.source.runner(graphs, chosen).re_explain(graphs, loaded.score)
+            files.append(measure(origin.masks, passes, origin.why_not))
 
     known = {
         key: [it for file in files if (it := getattr(file, key)) is not None] for key in METRICS
@@ -151,39 +150,3 @@ def measure(
             "so these metrics flatter it."
         )
     return FileMetrics(masks.path, len(masks), trained, **values, reasons=reasons)
-
-
-def _model_and_graphs(
-    masks: Masks,
-    given: ModelSource | None,
-    data: DataSource | None,
-    flags: ReadFlags,
-    threads: int | None,
-) -> tuple[ModelSource | None, Selection | None, str]:
-    """What the user named must work. What only the file names may be gone, for a stated reason."""
-    source, why_not = None, ""
-    if masks.header.model is None:
-        why_not = "an ensemble is not one model" if masks.header.members else "there is no model"
-    else:
-        try:
-            source = given or model_of_masks(masks)
-        except InputError as error:
-            why_not = str(error)
-            warn(f"Fidelity and esc are left out. {error}")
-    if source is None and data is None and not flags:
-        return None, None, why_not
-    try:
-        return source, graphs_of_masks(masks, source, data, flags, threads), why_not
-    except InputError as error:
-        if given or data is not None or flags:
-            raise
-        warn(f"Fidelity and esc are left out. {error}")
-        return None, None, str(error)
-
-
-def _with_labels(masks: Masks, selection: Selection) -> Masks:
-    """Labels and true edges from data that the user named replace those in the file."""
-    graphs, y = selection.graphs, masks.y
-    if graphs.y is not None and masks.header.class_names in ((), graphs.class_names):
-        y = graphs.y
-    return replace(masks, y=y, truth=masks.truth if graphs.truth is None else graphs.truth)

@@ -8,6 +8,7 @@ from msgspec import structs
 from sdcli.core.loop import fit
 from sdcli.core.training import ModelTask
 from sdcli.core.weights import weights_of
+from sdcli.data.reading import Skipped
 from sdcli.errors import InputError
 from sdcli.files.checkpoint import Checkpoint, CheckpointHeader, load_checkpoint, save_checkpoint
 from sdcli.files.resume import ResumeFile
@@ -25,6 +26,8 @@ class TrainResult:
     kept_epoch: int
     valid_acc: float | None
     valid_loss: float | None
+    skipped: tuple[Skipped, ...] = ()
+    """The rows that --skip-invalid left out."""
 
 
 def fit_and_save(task: ModelTask, draft: Checkpoint, path: Path, resume: bool) -> TrainResult:

@@ -123,7 +123,7 @@ def _under(state: State, prefix: str) -> State:
 
 
 def _renamed(state: State, modules: Mapping[str, str]) -> State:
-    renamed = {}
+    renamed: State = {}
     for theirs, ours in modules.items():
         if f"{theirs}.weight" not in state:
             raise KeyError(f"{theirs}.weight")

@@ -30,6 +30,12 @@ class ModelSource:
     """None for a user's own model, which brings no data, split or vocabulary."""
     build: Callable[[Graphs, "torch.device"], "Explainer"]
     """Gets the graphs that the model is about to read."""
+    code_file: str | None = None
+
+    @property
+    def files(self) -> tuple[StrPath | None, ...]:
+        """What the model was read from, none of which an output may replace."""
+        return self.path, self.code_file
 
     def __str__(self) -> str:
         return str(self.path or self.reference.name)

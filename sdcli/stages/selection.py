@@ -44,7 +44,7 @@ class Selection:
     ) -> Path:
         """By default, `gsat.3mr-test.sd-eta0.5.safetensors`."""
         name = name_part(f"{source.reference.name}.{self.dataset.name}-{self.split}.{variant}")
-        inputs = (source.path, *self.dataset.files, *other_inputs)
+        inputs = (*source.files, *self.dataset.files, *other_inputs)
         return plan_output(out, out_dir, name + SUFFIX, inputs)
 
     def masks(
@@ -125,6 +125,14 @@ def graphs_of_masks(
             "Give the data that they came from, or explain again on this."
         )
     return selection
+
+
+def check_split(masks: Masks, split: str | None) -> None:
+    if split not in (None, masks.header.split):
+        raise InputError(
+            f"{masks.path}: it holds the {masks.header.split} split, not {split}. "
+            "Drop --split, or give --ckpt without the mask file."
+        )
 
 
 def training_graphs(

@@ -10,24 +10,18 @@ from sdcli.data.flags import ReadFlags
 from sdcli.data.source import DataSource
 from sdcli.errors import InputError
 from sdcli.feedback import warn
-from sdcli.files.masks import Masks, load_masks
+from sdcli.files.masks import load_masks
 from sdcli.places import StrPath
 from sdcli.registry import RULES
-from sdcli.stages.evaluate import _with_labels as with_labels
-from sdcli.stages.model_source import ModelSource, UserModel, model_of_masks, open_model
+from sdcli.stages.model_source import UserModel, open_model
+from sdcli.stages.origin import Origin, trace_origin
 from sdcli.stages.rule_choice import choose_rule
-from sdcli.stages.selection import Selection, graphs_of_masks, select_graphs
+from sdcli.stages.selection import check_split, select_graphs
 
 
 @dataclass(frozen=True)
-class Subject:
-    masks: Masks
-    """The file; without one, the chosen graphs, whose scores are yet to be computed."""
-    source: ModelSource | None
-    """None unless both the model and its graphs are at hand."""
-    selection: Selection | None
-    why_not: str = ""
-    """Why there is no `source`."""
+class Subject(Origin):
+    """Without a file, `masks` holds the chosen graphs, whose scores are yet to be computed."""
 
     @property
     def has_two_passes(self) -> bool:
@@ -40,7 +34,7 @@ class Subject:
         header = self.masks.header
         named = [it.path for it in (header.data, header.model, *header.members) if it]
         read = self.selection.dataset.files if self.selection else ()
-        return [self.masks.path, self.source.path if self.source else None, *named, *read]
+        return [self.masks.path, *(self.source.files if self.source else ()), *named, *read]
 
     @property
     def trained_graphs(self) -> int:
@@ -78,7 +72,11 @@ def open_subject(
         raise InputError("Nothing to look at. Give a mask file, or a checkpoint with --ckpt.")
     given = open_model(ckpt, model) if ckpt is not None or model is not None else None
     if masks is not None:
-        subject = _of_file(load_masks(masks), given, data, split, flags, threads)
+        loaded = load_masks(masks)
+        check_split(loaded, split)
+        subject = Subject(
+            **vars(trace_origin(loaded, given, data, flags, threads, graphs_alone=True))
+        )
     else:
         assert given is not None
         chosen = select_graphs(given, data, split, flags, threads)
@@ -97,42 +95,3 @@ def open_subject(
 
 def eta_grid(grid: Sequence[float], eta: float) -> list[float]:
     return sorted({eta, *map(check_eta, grid)})
-
-
-def _of_file(
-    masks: Masks,
-    source: ModelSource | None,
-    data: DataSource | None,
-    split: str | None,
-    flags: ReadFlags,
-    threads: int | None,
-) -> Subject:
-    header, why_not = masks.header, ""
-    if split not in (None, header.split):
-        raise InputError(
-            f"{masks.path}: it holds the {header.split} split, not {split}. "
-            "Drop --split, or give only --ckpt."
-        )
-    insists = source is not None or data is not None or bool(flags)
-    if source:
-        source.check_made(masks)
-    elif header.model is None:
-        why_not = "an ensemble is not one model" if header.members else "there is no model"
-    else:
-        try:
-            source = model_of_masks(masks)
-        except InputError as error:
-            why_not = "the model is not at hand"
-            warn(f"All that needs the model is left out. {error}")
-    if header.data is None and not insists:
-        return Subject(masks, None, None, why_not or "the graphs are not at hand")
-    try:
-        selection = graphs_of_masks(masks, source, data, flags, threads)
-    except InputError as error:
-        if insists:
-            raise
-        warn(f"All that needs the graphs is left out. {error}")
-        return Subject(masks, None, None, why_not or "the graphs are not at hand")
-    if data is not None or flags:
-        masks = with_labels(masks, selection)
-    return Subject(masks, source, selection, why_not)

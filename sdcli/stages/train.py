@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -69,12 +70,12 @@ def train(
         learn, valid = (dataset.graphs.with_ids(draft.split[part]) for part in ("train", "valid"))
         _check_trainable(dataset, learn, valid)
         header = structs.replace(draft.header, run_hash=run_hash(dataset, architecture, training))
-        draft = Checkpoint(header, {}, draft.split, draft.fingerprints)
+        draft = replace(draft, header=header)
 
         seed_torch(training.seed, chosen)
         model = Model(architecture, header.schema).to(chosen)
         task = ModelTask(model, METHODS.load(architecture.method)(training), learn, valid)
-        return fit_and_save(task, draft, path, resume)
+        return replace(fit_and_save(task, draft, path, resume), skipped=dataset.skipped)
 
 
 def settings_for(

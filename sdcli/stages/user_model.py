@@ -59,7 +59,7 @@ def open_user_model(model: UserModel, ckpt: StrPath | None) -> ModelSource:
         head_hash=digest,
         code=code.name,
     )
-    return ModelSource(reference, path, None, build)
+    return ModelSource(reference, path, None, build, code.file)
 
 
 def _find(model: UserModel) -> tuple[UserCode, Any]:

@@ -102,7 +102,7 @@ def _operations(work):
 
 
 def _best_rate(device):
-    """Operations a second on a warm product of a typical size, by the faster of ours and torch's."""
+    """Operations a second on a warm product of a typical size, by our kernel or torch's."""
     x, weight = torch.randn(2600, 128, device=device), torch.randn(64, 128, device=device)
     fastest = min(
         seconds(lambda linear=linear: [len(linear(x, weight, None)) for _ in range(20)])

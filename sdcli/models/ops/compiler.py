@@ -66,9 +66,9 @@ def _is_whole(library: Path) -> bool:
 
 
 def _compile(compiler: list[str], target: Path) -> None:
-    sources = sorted(SOURCES.glob("*.c"))
+    sources = sorted(map(str, SOURCES.glob("*.c")))
     for flags in _ATTEMPTS:
-        command = [*compiler, *_FLAGS, *flags, *sources, "-o", target, "-lm"]
+        command = [*compiler, *_FLAGS, *flags, *sources, "-o", str(target), "-lm"]
         if subprocess.run(command, capture_output=True, timeout=300).returncode == 0:
             return
     raise OSError(f"{compiler[0]} failed")

@@ -116,7 +116,7 @@ def _cells(metrics: FileMetrics, eta: float | None) -> dict[str, Any]:
 
 
 def _correlations(masks: Path, ckpt: Path, shared: dict[str, Any]) -> dict[str, Any]:
-    found = diagnose(masks, ckpt=ckpt, **shared).correlations
+    found = diagnose(masks, ckpt=ckpt, grid=(), **shared).correlations
     return {
         f"{kind}_{edges}": getattr(found[edges], kind)
         for edges in found

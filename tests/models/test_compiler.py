@@ -1,0 +1,31 @@
+import pytest
+
+from sdcli import SdWarning
+from sdcli.models.ops import compiler
+
+build = compiler.kernels.__wrapped__
+
+
+def test_without_a_compiler_plain_torch_runs_with_a_warning(monkeypatch, tmp_path):
+    monkeypatch.delenv("SD_KERNELS", raising=False)
+    monkeypatch.setenv("CC", str(tmp_path / "no-such-compiler"))
+    with pytest.warns(SdWarning, match="plain torch runs"):
+        assert build() is None
+
+
+def test_the_kernels_can_be_switched_off(monkeypatch):
+    monkeypatch.setenv("SD_KERNELS", "0")
+    assert build() is None
+
+
+def test_a_cut_off_library_is_built_again(monkeypatch, tmp_path):
+    if compiler.kernels() is None:
+        pytest.skip("the C kernels cannot be built here")
+    (tmp_path / "one.c").write_text("int one(void) { return 1; }")
+    monkeypatch.setattr(compiler, "SOURCES", tmp_path)
+    monkeypatch.setenv("SD_CACHE", str(tmp_path))
+    monkeypatch.setenv("CC", "cc")
+    (tmp_path / f"kernels-{compiler._identity(['cc'])}.so").write_bytes(b"\x7fELF")
+    assert build().one() == 1
+    monkeypatch.setenv("SD_CACHE", str(tmp_path / "one.c" / "unwritable"))
+    assert build().one() == 1
