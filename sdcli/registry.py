@@ -61,5 +61,9 @@ RULES = Table(
     "rule",
     {
         "sd": "sdcli.core.rules.sd:SelfDenoising",
+        "second": "sdcli.core.rules.second:SecondPass",
+        "mean": "sdcli.core.rules.mean:MeanOfPasses",
+        "population": "sdcli.core.rules.population:Population",
+        "best": "sdcli.core.rules.population:Population",
     },
 )

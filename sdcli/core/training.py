@@ -30,6 +30,7 @@ class ModelTask:
         if teacher is not None:
             whole = replace(whole, teacher=torch.tensor(teacher, device=device))
         self.module, self.objective = model, objective
+        self.train_graphs = train
         self.train = Resident(train, whole)
         self.valid = list(Runner(model, device).batches(valid))
 

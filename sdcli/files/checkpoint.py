@@ -16,6 +16,7 @@ from sdcli.settings import Architecture, Training
 
 EXPLAINER = ("encoder.", "scorer.")
 HEADS = ("heads.",)
+_STATISTICS = "statistics."
 
 
 class Kept(Struct, frozen=True):
@@ -53,6 +54,8 @@ class Checkpoint:
     """The graph ids of each part of its data; empty if that is not known."""
     fingerprints: Array | None = None
     """int64: those of its training graphs, which tell them in any other file."""
+    statistics: dict[str, Array] = field(default_factory=dict)
+    """What calibration rules need to know of its training graphs."""
     path: Path | None = field(default=None, compare=False)
 
     def reference(self) -> ModelReference:
@@ -82,7 +85,13 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         parent=checkpoint.header.parent and checkpoint.header.parent.stored_in(path),
     )
     split = {f"split.{part}": ids for part, ids in checkpoint.split.items()}
-    tensors = {**checkpoint.weights, **split, "split.fingerprints": checkpoint.fingerprints}
+    statistics = {_STATISTICS + name: array for name, array in checkpoint.statistics.items()}
+    tensors = {
+        **checkpoint.weights,
+        **split,
+        **statistics,
+        "split.fingerprints": checkpoint.fingerprints,
+    }
     write_file(path, "checkpoint", header, tensors)
 
 
@@ -101,5 +110,10 @@ def load_checkpoint(path: StrPath) -> Checkpoint:
             weights={name: file.any_tensor(name) for name in names},
             split={part: file.tensor(f"split.{part}", "int64", None) for part in parts},
             fingerprints=file.optional("split.fingerprints", "int64", None),
+            statistics={
+                name.removeprefix(_STATISTICS): file.any_tensor(name)
+                for name in file.shapes()
+                if name.startswith(_STATISTICS)
+            },
             path=file.path,
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from sdcli.core.loop import fit
+from sdcli.core.rules.population import measure_statistics
 from sdcli.core.training import ModelTask
 from sdcli.core.weights import weights_of
 from sdcli.data.reading import Skipped
@@ -39,7 +40,11 @@ def fit_and_save(task: ModelTask, draft: Checkpoint, path: Path, resume: bool) -
     state = unfinished.load() if resume and unfinished.path.exists() else None
     kept = fit(task, draft.header.training, "Training", state, unfinished.save)
     header = structs.replace(draft.header, kept=kept)
-    save_checkpoint(path, replace(draft, header=header, weights=weights_of(task.module)))
+    weights, statistics = (
+        weights_of(task.module),
+        measure_statistics(task.module, task.train_graphs),
+    )
+    save_checkpoint(path, replace(draft, header=header, weights=weights, statistics=statistics))
     unfinished.path.unlink(missing_ok=True)
     return _result(path, header)
 

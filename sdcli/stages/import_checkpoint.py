@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import torch
 from msgspec import structs
 
+from sdcli.core.rules.population import measure_statistics
 from sdcli.core.weights import build_model
 from sdcli.data.flags import ReadFlags
 from sdcli.data.source import Dataset, DataSource, load_data
@@ -122,7 +123,10 @@ def _convert(
         checkpoint = replace(draft, header=header, weights=weights)
         if foreign.layout != "authors":
             warn(f"{file}: its own split is not known, so sd's test graphs may have trained it.")
-    build_model(replace(checkpoint, path=file), torch.device("cpu"))
+    model = build_model(replace(checkpoint, path=file), torch.device("cpu"))
+    if dataset is not None and len(checkpoint.split["train"]):
+        train = dataset.graphs.with_ids(checkpoint.split["train"])
+        checkpoint = replace(checkpoint, statistics=measure_statistics(model, train))
     data = dataset.name if dataset else None
     report = Imported(file, file, foreign.layout, method, options["scorer"], data, seed, inferred)
     return checkpoint, report

@@ -24,7 +24,7 @@ GRAPHS = mixed_graphs(30, edge_width=2)
 def denoised(graphs, backbone="gin", scorer="edge", device=CPU):
     torch.manual_seed(0)
     model = Model(Architecture(backbone=backbone, scorer=scorer), GRAPHS.schema).to(device).eval()
-    return SelfDenoising(Runner(model, device)).denoise(graphs, 1.0)
+    return SelfDenoising(Runner(model, device), {}).denoise(graphs, 1.0)
 
 
 @pytest.mark.parametrize("scorer", ["node", "edge"])

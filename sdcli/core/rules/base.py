@@ -1,5 +1,7 @@
 """What every rule shares: passes that do not depend on η, then a formula that does."""
 
+from collections.abc import Mapping
+
 from torch import Tensor
 
 from sdcli.core.passes import Runner
@@ -9,8 +11,16 @@ from sdcli.models.batch import Batch
 Passes = dict[str, Tensor]
 
 
+def blend(first: Tensor, aim: Tensor, eta: float) -> Tensor:
+    """From the first pass at η = 0 to `aim` at η = 1, and no further."""
+    return first.lerp(aim, min(eta, 1.0)).clamp(0, 1)
+
+
 class Rule:
-    def __init__(self, runner: Runner) -> None:
+    needs_statistics = False
+    """Whether it reads what a checkpoint has measured on its training graphs."""
+
+    def __init__(self, runner: Runner, statistics: Mapping[str, Array]) -> None:
         self.runner = runner
         self.model = runner.model
 

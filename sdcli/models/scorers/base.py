@@ -29,5 +29,9 @@ class Scorer(nn.Module):
         """The first hidden layer."""
         raise NotImplementedError
 
+    def project(self, h: Tensor, weight: Tensor, bias: Tensor | None, batch: Batch) -> Tensor:
+        """A linear map in the place of the first layer's, with no norm after it."""
+        raise NotImplementedError
+
     def mask(self, a: Tensor, batch: Batch) -> Tensor:
         raise NotImplementedError
