@@ -43,7 +43,7 @@ def dropped_like(fast, undropped, rate):
     return undropped * (fast > 0) / (1 - rate) if rate else undropped
 
 
-@pytest.mark.parametrize("rows", [0, 1, 5, 96, 301])
+@pytest.mark.parametrize("rows", [0, 1, 5, 96, 803])
 @pytest.mark.parametrize(("inputs", "outputs"), [(64, 64), (16, 128), (3, 7), (64, 1), (70, 33)])
 def test_linear(rows, inputs, outputs):
     x, weight, bias = leaf(rows, inputs), leaf(outputs, inputs), leaf(outputs)
@@ -68,7 +68,7 @@ def test_a_row_does_not_depend_on_its_neighbours():
 
 
 @pytest.mark.parametrize("rate", [0, 0.3])
-@pytest.mark.parametrize(("rows", "width"), [(3, 64), (333, 64), (70, 5)])
+@pytest.mark.parametrize(("rows", "width"), [(3, 64), (833, 64), (70, 5)])
 def test_batch_norm(rows, width, rate):
     ours = torch.nn.BatchNorm1d(width)
     torch.nn.init.normal_(ours.weight), torch.nn.init.normal_(ours.bias)

@@ -24,6 +24,9 @@ typedef uint32_t u32;
 
 INLINE i64 smaller(i64 a, i64 b) { return a < b ? a : b; }
 
+/* A thread is worth waking only for a few hundred rows. */
+INLINE i64 parts_for(i64 rows, i64 threads) { return smaller(threads, rows / 384 + 1); }
+
 /* ReLU and dropout as one step. The random bits are a hash of each element's place, and the
  * backward pass needs none of them: an output is positive exactly where gradient flows. */
 typedef struct { u32 offset, salt, dropped_below; float scale; } Dropout;

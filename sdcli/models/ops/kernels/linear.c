@@ -82,6 +82,7 @@ static void multiply(float *out, i64 rows, i64 columns, const float *a, i64 row_
 
 int linear_forward(i64 parts, float *y, const float *x, const float *weight, const float *bias,
                    i64 rows, i64 inputs, i64 outputs, i64 relu, double rate, i64 seed) {
+    parts = parts_for(rows, parts);
     float *panels = scratch(inputs * padded(outputs));
     if (!panels) return 1;
     pack(panels, weight, inputs, outputs, 1, inputs);
@@ -99,6 +100,7 @@ int linear_forward(i64 parts, float *y, const float *x, const float *weight, con
 int linear_backward(i64 parts, float *dx, float *dweight, float *dbias, const float *dy,
                     const float *y, const float *x, const float *weight, i64 rows, i64 inputs,
                     i64 outputs, double rate) {
+    parts = parts_for(rows, parts);
     i64 weights = outputs * inputs, sums = padded(weights + outputs);
     i64 shared = outputs * padded(inputs), own = sums + CHUNK * (padded(inputs) + padded(outputs));
     float *panels = scratch(shared + parts * own), scale = 1 / (1 - rate);

@@ -15,6 +15,7 @@ INLINE void add_parts(double *sums, i64 parts, i64 count) {
 int batch_norm_forward(i64 parts, float *y, float *stats, const float *x, const float *gain,
                        const float *shift, float *running_mean, float *running_var, i64 rows,
                        i64 width, double momentum, double eps, double rate, i64 seed) {
+    parts = parts_for(rows, parts);
     double *sums = calloc(parts * 2 * width, sizeof(double));
     if (!sums) return 1;
     EACH_PART(part) EACH_SHARE(block, blocks(rows)) {
@@ -52,6 +53,7 @@ int batch_norm_backward(i64 parts, float *dx, float *dgain, float *dshift, const
                         const float *y, const float *x, const float *stats, const float *gain,
                         i64 rows, i64 width, double rate) {
     const float *mean = stats, *inverse = stats + width, scale = 1 / (1 - rate);
+    parts = parts_for(rows, parts);
     double *sums = calloc(parts * 2 * width, sizeof(double));
     if (!sums) return 1;
     EACH_PART(part) EACH_SHARE(block, blocks(rows)) {
