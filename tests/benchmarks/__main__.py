@@ -16,6 +16,7 @@ PARTS = {
     "select-eta": training.eta_grid,
     "denoise": inference.against_pyg,
     "overhead": inference.over_explain,
+    "rules": inference.rules,
     "scale": inference.scaling,
     "startup": startup.commands,
 }

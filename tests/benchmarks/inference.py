@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,9 +13,11 @@ from sdcli.data.source import load_data
 from sdcli.files.pack import load_pack, save_pack
 from sdcli.stages.model_source import open_model
 from sdcli.stages.rule_choice import build_rule
-from sdcli.stages.train import train
 from tests.benchmarks.timing import in_turn, peak_bytes, process, sd_command, seconds
 from tests.oracle import Oracle, as_pyg
+
+SHIPPED = Path(__file__).parents[2] / "checkpoints"
+CHECKPOINT = SHIPPED / "gsat-gin-benzene-seed0.safetensors"
 
 
 def against_pyg(options):
@@ -38,7 +41,7 @@ def against_pyg(options):
 
 def over_explain(options):
     threads, graphs = options.threads[-1], load_data("benzene").graphs
-    source = open_model(_checkpoint(options))
+    source = open_model(CHECKPOINT)
     with computing_on(options.device, threads) as device:
         runner = source.runner(graphs, device)
         passes = (
@@ -62,6 +65,20 @@ def over_explain(options):
                 "denoise": f"{denoise:.2f} s",
                 "Extra": f"{denoise / explain - 1:+.0%}",
             }
+
+
+def rules(options):
+    """Each rule's passes and prediction, in multiples of Equation 16's."""
+    names = ("sd", "mean", "population")
+    for data in ("benzene", "ba-2motifs"):
+        source = open_model(SHIPPED / f"gsat-gin-{data}-seed0.safetensors")
+        graphs = load_data(data).graphs.take(slice(0, 2400))
+        with computing_on(options.device, options.threads[0]) as device:
+            built = [build_rule(name, source, source.runner(graphs, device)) for name in names]
+            works = [partial(rule.denoise, graphs, 1.0) for rule in built]
+            times = in_turn(2 * options.repeats + 1, *works)
+        ratios = {name: f"{took / times[0]:.1f}×" for name, took in zip(names, times, strict=True)}
+        yield {"Data": data, **ratios}
 
 
 def scaling(options):
@@ -92,11 +109,7 @@ def _command(options, stage, copies, threads):
     data = () if copies is None else ("--data", _pack(options, copies))
     where = ("--device", options.device, "--threads", threads)
     out = options.folder / "out.safetensors"
-    return sd_command(stage, "--ckpt", _checkpoint(options), *data, *where, "--out", out)
-
-
-def _checkpoint(options):
-    return train("benzene", epochs=1, resume=True, out=options.folder / "model.safetensors").path
+    return sd_command(stage, "--ckpt", CHECKPOINT, *data, *where, "--out", out)
 
 
 def _pack(options, copies):

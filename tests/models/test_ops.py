@@ -55,6 +55,17 @@ def test_linear(rows, inputs, outputs):
         assert_same(fast, slow, [x, weight, bias])
 
 
+@pytest.mark.parametrize(("inputs", "outputs"), [(16, 64), (64, 128), (136, 64), (70, 64)])
+def test_skipping_zeros_changes_no_bit(inputs, outputs):
+    x = (torch.randn(803, inputs) - 0.7).relu().requires_grad_()
+    weight, bias = leaf(outputs, inputs), leaf(outputs)
+    fast = native.linear_relu(x, weight, bias, 0.3)
+    slow = dropped_like(fast, plain.linear_relu(x, weight, bias, 0), 0.3)
+    assert_same(fast, slow, [x, weight, bias])
+    among_dense_rows = torch.cat([x[:1], torch.randn(50, inputs)])
+    assert torch.equal(*(native.linear(it, weight, bias)[0] for it in (x, among_dense_rows)))
+
+
 def test_linear_takes_strided_and_frozen_tensors():
     x, weight = leaf(20, 50), torch.randn(20, 9)
     assert_same(native.linear(x.T, weight.T, None), plain.linear(x.T, weight.T, None), [x])

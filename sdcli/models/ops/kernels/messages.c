@@ -109,8 +109,10 @@ INLINE float return_gated(float *restrict dterms, float *restrict dedge, const f
     }
     float *key = dterms + KEY, *query = dterms + QUERY, *value = dterms + VALUE;
     EACH_COLUMN(c) key[c] += dgate[c], query[c] += dgate[c], value[c] += dvalue[c];
-    if (edge)
-        EACH_COLUMN(c) dedge[2 * e * width + c] = dgate[c], dedge[(2 * e + 1) * width + c] = dvalue[c];
+    if (edge) EACH_COLUMN(c) {
+        dedge[2 * e * width + c] = dgate[c];
+        dedge[(2 * e + 1) * width + c] = dvalue[c];
+    }
     EACH_COLUMN_SUMMING(c, total) total += pull[c];
     return total;
 }
@@ -123,9 +125,9 @@ int gated_backward(i64 parts, float *dterms, float *dw, float *dedge, const floa
             EACH_COLUMN(c) dterms[OWN(node) + c] = dout[node * width + c];
         EACH_EDGE(e) {
             const float *back = dout + target[e] * width, weight = w ? w[e] : 1;
-            float total =
-                edge ? return_gated(dterms, dedge, back, terms, weight, edge, source, target, e, width)
-                     : return_gated(dterms, NULL, back, terms, weight, NULL, source, target, e, width);
+            float total = edge
+                ? return_gated(dterms, dedge, back, terms, weight, edge, source, target, e, width)
+                : return_gated(dterms, NULL, back, terms, weight, NULL, source, target, e, width);
             if (dw) dw[e] = total;
         }
     }

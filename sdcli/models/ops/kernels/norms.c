@@ -5,7 +5,8 @@
 /* Rows are summed in float32 within a block and in float64 across blocks. */
 enum { BLOCK = 64 };
 INLINE i64 blocks(i64 rows) { return (rows + BLOCK - 1) / BLOCK; }
-#define EACH_ROW_OF_BLOCK(r) for (i64 r = block * BLOCK; r < smaller(rows, (block + 1) * BLOCK); r++)
+#define EACH_ROW_OF_BLOCK(r) \
+    for (i64 r = block * BLOCK; r < smaller(rows, (block + 1) * BLOCK); r++)
 
 INLINE void add_parts(double *sums, i64 parts, i64 count) {
     for (i64 part = 1; part < parts; part++)
@@ -116,7 +117,8 @@ int graph_norm_forward(i64 parts, float *y, float *stats, const float *x, const 
     EACH_PART(part) EACH_SHARE(g, graphs) {
         float *own = stats + g * 2 * width;
         if (ptr[g] == ptr[g + 1]) continue;
-        if (source) normalise_graph(y, own, x, source, target, ptr[g], ptr[g + 1], width, eps, dropout);
+        if (source)
+            normalise_graph(y, own, x, source, target, ptr[g], ptr[g + 1], width, eps, dropout);
         else normalise_graph(y, own, x, NULL, NULL, ptr[g], ptr[g + 1], width, eps, dropout);
     }
     return 0;
@@ -155,7 +157,8 @@ int graph_norm_backward(i64 parts, float *dx, const float *dy, const float *y, c
             memset(dx + node_ptr[g] * 2 * width, 0, nodes * 2 * width * sizeof(float));
         }
         if (first == last) continue;
-        if (source) differentiate_graph(dx, dy, y, x, own, source, target, first, last, width, scale);
+        if (source)
+            differentiate_graph(dx, dy, y, x, own, source, target, first, last, width, scale);
         else differentiate_graph(dx, dy, y, x, own, NULL, NULL, first, last, width, scale);
     }
     return 0;
