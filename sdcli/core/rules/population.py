@@ -5,7 +5,7 @@ still gets high scores, and one with three motifs gets lower ones than a graph w
 """
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -90,7 +90,7 @@ def _score(
 ) -> Tensor:
     """The scorer, with each instance norm's mean and variance taken from `statistics`."""
     scorer = model.scorer
-    layers = {
+    layers: dict[str, tuple[Callable[..., Tensor], Tensor]] = {
         f"{name}.wide": (partial(scorer.project, batch=batch), scorer.wide.weight),
         f"{name}.narrow": (ops.linear, scorer.narrow.weight),
     }
