@@ -9,6 +9,11 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold clock times, and every worker must name a test alike."""
+    return argname if isinstance(val, bytes) else None
+
+
 def _folder(variable):
     """CI must never skip what it was set up to run."""
     if folder := os.environ.get(variable):
