@@ -14,12 +14,23 @@ def command(
     method: options.Method = None,
     out: options.Out = None,
     out_dir: options.OutDir = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
     **flags: Any,
 ) -> Outcome:
     """Convert checkpoints of the paper's authors or of the GSAT repository."""
     from sdcli.stages.import_checkpoint import import_checkpoint
 
-    result = import_checkpoint(files, data=data, method=method, out=out, out_dir=out_dir, **flags)
+    result = import_checkpoint(
+        files,
+        data=data,
+        method=method,
+        out=out,
+        out_dir=out_dir,
+        device=device,
+        threads=threads,
+        **flags,
+    )
 
     def show() -> None:
         for file in result.files:

@@ -8,7 +8,7 @@ from sdcli.files.masks import load_masks
 from sdcli.files.outputs import number_part
 from sdcli.places import StrPath
 from sdcli.stages.given_passes import denoise_given
-from sdcli.stages.model_source import UserModel, open_model
+from sdcli.stages.model_source import UserModel, model_of_masks, open_model
 from sdcli.stages.results import MasksResult, write_masks
 from sdcli.stages.selection import check_split, graphs_of_masks, select_graphs
 
@@ -32,6 +32,7 @@ def denoise(
     """Explain, explain again under that mask, and lower the edges that moved.
 
     `masks` is an earlier file of the same model, whose graphs and passes are reused.
+    Without `ckpt`, the model is the one that it names.
     `eta` and `rule` default to the checkpoint's own, once it has them, else to 1 and `sd`.
     `passes` are two passes made elsewhere, which need no model: a CSV, `(first, second)`, or
     arrays by name, with `graph`, `source`, `target` and `truth` where known.
@@ -49,13 +50,16 @@ def denoise(
     from sdcli.stages.rule_choice import build_rule, choose_rule
 
     with computing_on(device, threads) as chosen:
-        source = open_model(ckpt, model)
+        earlier = None if masks is None else load_masks(masks)
+        if earlier is not None and ckpt is None and model is None:
+            source = model_of_masks(earlier)
+        else:
+            source = open_model(ckpt, model)
         rule, eta = choose_rule(source, rule, eta)
         first = second = None
-        if masks is None:
+        if earlier is None:
             selection = select_graphs(source, data, split, flags, threads)
         else:
-            earlier = load_masks(masks)
             source.check_made(earlier)
             check_split(earlier, split)
             selection = graphs_of_masks(earlier, source, data, flags, threads)

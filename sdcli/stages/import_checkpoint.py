@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import torch
 from msgspec import structs
 
+from sdcli.core.device import computing_on
 from sdcli.core.rules.population import measure_statistics
 from sdcli.core.weights import build_model
 from sdcli.data.flags import ReadFlags
@@ -56,6 +57,8 @@ def import_checkpoint(
     method: str | None = None,
     out: StrPath | None = None,
     out_dir: StrPath | None = None,
+    device: str = "auto",
+    threads: int | None = None,
     **flags: Unpack[ReadFlags],
 ) -> ImportResult:
     """Convert the paper's authors' `.pth` files, or the original GSAT repository's `.pt` files.
@@ -69,12 +72,13 @@ def import_checkpoint(
     models = list({it.files: it for it in map(read_foreign, paths)}.values())
     if not models or (out is not None and len(models) > 1):
         raise InputError("--out is for one model, and at least one is needed. See --out-dir.")
-    given = None if data is None else load_data(data, flags)
+    given = None if data is None else load_data(data, flags, threads=threads)
     inputs = [*(file for model in models for file in model.files), *(given.files if given else ())]
 
     converted: dict[Path, tuple[Checkpoint, Imported]] = {}
     for foreign in models:
-        checkpoint, report = _convert(foreign, given, method, flags)
+        with computing_on(device, threads) as chosen:
+            checkpoint, report = _convert(foreign, given, method, flags, chosen)
         path = plan_output(out, out_dir, name_part(foreign.stem) + SUFFIX, inputs)
         if path in converted:
             raise InputError(
@@ -88,7 +92,11 @@ def import_checkpoint(
 
 
 def _convert(
-    foreign: Foreign, dataset: Dataset | None, method: str | None, flags: ReadFlags
+    foreign: Foreign,
+    dataset: Dataset | None,
+    method: str | None,
+    flags: ReadFlags,
+    device: torch.device,
 ) -> tuple[Checkpoint, Imported]:
     file, inferred = foreign.files[0], {"scorer": "the shapes"}
     if method is None:
@@ -123,7 +131,7 @@ def _convert(
         checkpoint = replace(draft, header=header, weights=weights)
         if foreign.layout != "authors":
             warn(f"{file}: its own split is not known, so sd's test graphs may have trained it.")
-    model = build_model(replace(checkpoint, path=file), torch.device("cpu"))
+    model = build_model(replace(checkpoint, path=file), device)
     if dataset is not None and len(checkpoint.split["train"]):
         train = dataset.graphs.with_ids(checkpoint.split["train"])
         checkpoint = replace(checkpoint, statistics=measure_statistics(model, train))

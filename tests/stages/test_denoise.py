@@ -38,7 +38,7 @@ def test_the_main_job_writes_the_documented_file(sd, demo_ckpt, tmp_path):
 def test_chaining_gives_the_same_bytes_as_one_step(sd, demo_ckpt, tmp_path):
     sd("explain", "--ckpt", demo_ckpt, "--split", "valid", "--out", "raw")
     sd("denoise", "--ckpt", demo_ckpt, "--masks", "raw", "--eta", 3, "--out", "strong")
-    sd("denoise", "--ckpt", demo_ckpt, "--masks", "strong", "--out", "chained")
+    sd("denoise", "--masks", "strong", "--out", "chained")
     sd("denoise", "--ckpt", demo_ckpt, "--split", "valid", "--out", "direct")
     assert (tmp_path / "chained").read_bytes() == (tmp_path / "direct").read_bytes()
 
