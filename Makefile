@@ -18,6 +18,7 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 
 bench: .venv/dev.stamp
+	$(BIN)/python -m compileall -q sdcli
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 results: .venv/dev.stamp

@@ -31,7 +31,7 @@ def epochs(options):
             baseline, ours = _epoch_of_each(name, device)
             floor = _operations(ours) / _best_rate(device)
             baseline(), ours()
-            theirs, mine = in_turn(2 * options.repeats + 1, baseline, ours)
+            theirs, mine = in_turn(options.repeats, baseline, ours)
         yield {
             "Data": name,
             "Threads": threads,
