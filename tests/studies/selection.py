@@ -40,6 +40,9 @@ class Rows(list):
             row for row in self if all(str(getattr(row, key)) in it for key, it in allowed.items())
         )
 
+    def joined(self, other):
+        return Rows([*self, *other])
+
     def usual(self, split="test"):
         """The benchmarks' rows at the default settings."""
         return self.where(data=DATASETS, split=split, settings="", options="")

@@ -35,6 +35,12 @@ INLINE void mark_nonzeros(u64 *restrict bits, Product p) {
     }
 }
 
+/* The place may lie past the array's end, which a prefetch ignores. */
+INLINE void prefetch(const float *array, i64 place, i64 count) {
+    for (i64 i = place; i < place + count; i += 16)
+        __builtin_prefetch((const void *)((uintptr_t)array + i * sizeof(float)), 0, 2);
+}
+
 /* Returns 0, having written nothing, where the dense routine is the better one. */
 static int multiplied_sparsely(Product p) {
     i64 words = (p.depth + 63) / 64, filled = 0;
@@ -47,6 +53,10 @@ static int multiplied_sparsely(Product p) {
 
     for (i64 first = 0; first < p.columns; first += PANEL)
         for (i64 r = 0; r < p.rows; r++) {
+            if (p.depth_stride == 1) { /* The next chunk's input, and output a few rows on. */
+                if (!first) prefetch(p.a, (r + p.rows) * p.row_stride, p.depth);
+                prefetch(p.out, (r + 8) * p.columns + first, PANEL);
+            }
             vec sum[PANEL / LANES];
             EACH_VECTOR(v) sum[v] = (vec){0};
             for (i64 word = 0; word < words; word++) {
